@@ -1,0 +1,116 @@
+package collector_test
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"pgregory.net/rapid"
+
+	"github.com/peerproof/peerproof/collector"
+	_ "github.com/peerproof/peerproof/internal/seeded"
+)
+
+func TestLeaksSayExactlyWhere(t *testing.T) {
+	canary := collector.NewCanary("argv")
+	const attribute = `"attributes":[{"key":"k","value":{"stringValue":"SECRET"}}]`
+	wire := base64.StdEncoding.EncodeToString([]byte(base64.StdEncoding.EncodeToString([]byte(canary.Text))))
+	for want, test := range map[string]struct{ path, body, header, value string }{
+		`log "e", its body`:                              {path: "/v1/logs", body: logsJSON(`{"eventName":"e","body":{"stringValue":"ran SECRET"}}`)},
+		`a log record, its body[0].cmd`:                  {path: "/v1/logs", body: logsJSON(`{"body":{"arrayValue":{"values":[{"kvlistValue":{"values":[{"key":"cmd","value":{"stringValue":"SECRET"}}]}}]}}}`)},
+		`a log record, its body (as base64)`:             {path: "/v1/logs", body: logsJSON(`{"body":{"bytesValue":"` + wire + `"}}`)},
+		`a log record, its body (in part)`:               {path: "/v1/logs", body: logsJSON(`{"body":{"stringValue":"` + canary.Text[:8] + `..."}}`)},
+		`the resource of logs, attribute k`:              {path: "/v1/logs", body: `{"resourceLogs":[{"resource":{` + attribute + `},"scopeLogs":[{}]}]}`},
+		`span "[withheld]", its name`:                    {path: "/v1/traces", body: spansJSON(`{"name":"run SECRET"}`)},
+		`span "s", its status message`:                   {path: "/v1/traces", body: spansJSON(`{"name":"s","status":{"message":"SECRET"}}`)},
+		`span "s", event "e", attribute k`:               {path: "/v1/traces", body: spansJSON(`{"name":"s","events":[{"name":"e",` + attribute + `}]}`)},
+		`metric "m", attribute k`:                        {path: "/v1/metrics", body: metricsJSON(`{"name":"m","histogram":{"dataPoints":[{` + attribute + `}]}}`)},
+		`the raw body of a logs export, at byte 12`:      {path: "/v1/logs", body: `{"unknown":"SECRET"}`},
+		`the raw body of a traces export, at byte 3`:     {path: "/v1/traces", body: `{} SECRET`},
+		`the raw body of an export, at byte 0`:           {path: "/elsewhere", body: `SECRET`},
+		`the URL of a logs export`:                       {path: "/v1/logs?q=SECRET", body: `{}`},
+		`header X-Note of a logs export`:                 {path: "/v1/logs", body: `{}`, header: "X-Note", value: "SECRET"},
+		`a header name of a logs export (as upper case)`: {path: "/v1/logs", body: `{}`, header: "X-SECRET", value: "1"},
+	} {
+		c := collector.Start(t)
+		plant := strings.NewReplacer("SECRET", canary.Text).Replace
+		var headers []string
+		if test.header != "" {
+			headers = []string{plant(test.header), plant(test.value)}
+		}
+		c.Refuse(collector.Refusal{Status: 503})
+		for range 2 {
+			post(c.URL()+plant(test.path), plant(test.body), headers...)
+		}
+		leaks, err := c.Leaks(collector.NewCanary("other"), canary)
+		if got := fmt.Sprint(leaks); err != nil || got != "[argv leaked in "+want+"]" {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+}
+
+func quoted(s string) string {
+	data, _ := json.Marshal(s)
+	return string(data)
+}
+
+var encodings = map[string]func(string) string{
+	"plain":       func(s string) string { return s },
+	"base64":      func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
+	"base64url":   func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) },
+	"hex":         func(s string) string { return hex.EncodeToString([]byte(s)) },
+	"HEX":         func(s string) string { return fmt.Sprintf("%X", s) },
+	"Go bytes":    func(s string) string { return fmt.Sprint([]byte(s)) },
+	"Rust bytes":  func(s string) string { return strings.ReplaceAll(fmt.Sprint([]byte(s)), " ", ", ") },
+	"path":        url.PathEscape,
+	"query":       url.QueryEscape,
+	"JSON":        quoted,
+	"JSON twice":  func(s string) string { return quoted(quoted(s)) },
+	"JSON in URL": func(s string) string { return url.PathEscape(quoted(s)) },
+	"URL base64":  func(s string) string { return url.QueryEscape(base64.StdEncoding.EncodeToString([]byte(s))) },
+	"all escaped": func(s string) (out string) {
+		for _, unit := range utf16.Encode([]rune(s)) {
+			out += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return out
+	},
+}
+
+func TestASecretIsFoundInEveryEncoding(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secret := collector.Secret{Label: "s", Text: rapid.StringMatching(`[a-z"\\/ +é😀<\n]{4,30}`).Draw(t, "secret")}
+		around := rapid.StringMatching(`[A-Z]{0,5}`)
+		text := around.Draw(t, "before") + secret.Text + around.Draw(t, "after")
+		for name, encode := range encodings {
+			if leaks, err := collector.Search("data", []byte(encode(text)), secret); err != nil || len(leaks) != 1 || leaks[0].Partial {
+				t.Fatalf("%s: %v, %v", name, leaks, err)
+			}
+		}
+	})
+}
+
+func TestAnyEightBytesOfACanaryAreFoundAndSixAreNot(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		canary := collector.Secret{Label: "c", Text: string(rapid.Permutation([]byte("abcdefghijklmnopqrstuv27")).Draw(t, "canary")), MinPart: 8}
+		from := rapid.IntRange(0, 16).Draw(t, "from")
+		padding := rapid.StringMatching(`-{0,3}`).Draw(t, "padding")
+		for name, encode := range encodings {
+			found, _ := collector.Search("data", []byte(encode(padding+canary.Text[from:from+8]+"-")), canary)
+			missed, _ := collector.Search("data", []byte(encode(padding+canary.Text[from:from+6]+"-")), canary)
+			if len(found) != 1 || !found[0].Partial || len(missed) != 0 {
+				t.Fatalf("%s: eight bytes gave %v, six gave %v", name, found, missed)
+			}
+		}
+	})
+}
+
+func TestATinySecretIsRefused(t *testing.T) {
+	if _, err := collector.Search("data", nil, collector.Secret{Label: "pin", Text: "123"}); err == nil {
+		t.Error("no error")
+	}
+}

@@ -1,0 +1,71 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// Requests returns every request so far, refused and repeated ones too.
+func (c *Collector) Requests() []Request { return snapshot(c, &c.requests) }
+
+// Logs returns the accepted log records, with retried requests counted once.
+func (c *Collector) Logs() []Log { return snapshot(c, &c.records.logs) }
+
+// Spans returns the accepted spans, each once. Their order means nothing.
+func (c *Collector) Spans() []Span { return snapshot(c, &c.records.spans) }
+
+// Metrics returns the accepted metrics, with retried requests counted once.
+func (c *Collector) Metrics() []Metric { return snapshot(c, &c.records.metrics) }
+
+func snapshot[T any](c *Collector, list *[]T) []T {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(*list)
+}
+
+// Wait returns once done is true. It calls done now and after each request.
+func (c *Collector) Wait(ctx context.Context, done func() bool) error {
+	for {
+		c.mu.Lock()
+		changed, requests := c.changed, len(c.requests)
+		c.mu.Unlock()
+		if done() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("still waiting after %d exports: %w", requests, context.Cause(ctx))
+		}
+	}
+}
+
+// WaitForLog returns the first matching log record, past or future.
+func (c *Collector) WaitForLog(ctx context.Context, match func(Log) bool) (Log, error) {
+	return waitFor(ctx, c, c.Logs, match)
+}
+
+// WaitForSpan returns the first matching span, past or future.
+func (c *Collector) WaitForSpan(ctx context.Context, match func(Span) bool) (Span, error) {
+	return waitFor(ctx, c, c.Spans, match)
+}
+
+// WaitForMetric returns the first matching metric, past or future.
+func (c *Collector) WaitForMetric(ctx context.Context, match func(Metric) bool) (Metric, error) {
+	return waitFor(ctx, c, c.Metrics, match)
+}
+
+func waitFor[T any](ctx context.Context, c *Collector, list func() []T, match func(T) bool) (found T, err error) {
+	next := 0
+	err = c.Wait(ctx, func() bool {
+		for records := list(); next < len(records); next++ {
+			if match(records[next]) {
+				found = records[next]
+				return true
+			}
+		}
+		return false
+	})
+	return found, err
+}

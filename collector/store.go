@@ -1,0 +1,96 @@
+package collector
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"net/http"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+)
+
+// ErrIncomplete means that some of what was sent could not be kept or read, so
+// finding nothing in the rest proves nothing.
+var ErrIncomplete = errors.New("the collector could not keep everything that was sent")
+
+// store is what has arrived. Its slices only grow, so a query can share them.
+type store struct {
+	requests []Request
+	records  batch
+	bytes    int64
+	lost     error
+
+	seed      maphash.Seed
+	seenBody  map[bodyKey]bool
+	seenSpans map[spanKey]bool
+}
+
+type bodyKey struct {
+	signal Signal
+	size   int
+	hash   uint64
+}
+
+type spanKey struct {
+	trace      pcommon.TraceID
+	span       pcommon.SpanID
+	name       string
+	start, end pcommon.Timestamp
+}
+
+func newStore() store {
+	return store{seed: maphash.MakeSeed(), seenBody: map[bodyKey]bool{}, seenSpans: map[spanKey]bool{}}
+}
+
+// keep stores the request, or turns it into a refusal when the store is full.
+func (c *Collector) keep(request *Request, unread bool) {
+	body := bodyKey{request.Signal, len(request.Body), maphash.Bytes(c.seed, request.Body)}
+	size := request.size()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	close(c.changed)
+	c.changed = make(chan struct{})
+
+	if c.bytes+size > c.options.MaxTotalBytes {
+		request.Status = http.StatusRequestEntityTooLarge
+		request.Problem = fmt.Sprintf("the collector is full at its limit of %d bytes", c.options.MaxTotalBytes)
+		c.lost = fmt.Errorf("%w: %s", ErrIncomplete, request.Problem)
+		return
+	}
+	if unread {
+		c.lost = fmt.Errorf("%w: in request %d, %s", ErrIncomplete, len(c.requests)+1, request.Problem)
+	}
+	c.bytes += size
+	c.requests = append(c.requests, *request)
+	// A retry repeats its request byte for byte. Equal log records within a
+	// request, or in requests that differ, were really logged twice.
+	if request.Status == http.StatusOK && !c.seenBody[body] {
+		c.seenBody[body] = true
+		c.accept(request.batch)
+	}
+}
+
+func (s *store) accept(arrived batch) {
+	s.records.logs = append(s.records.logs, arrived.logs...)
+	s.records.metrics = append(s.records.metrics, arrived.metrics...)
+	for _, span := range arrived.spans {
+		key := spanKey{span.TraceID(), span.SpanID(), span.Name(), span.StartTimestamp(), span.EndTimestamp()}
+		if !s.seenSpans[key] {
+			s.seenSpans[key] = true
+			s.records.spans = append(s.records.spans, span)
+		}
+	}
+}
+
+func (r *Request) size() int64 {
+	// The overhead makes a flood of empty requests count too.
+	const overhead = 512
+	size := overhead + len(r.URL) + len(r.Body)
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += len(name) + len(value)
+		}
+	}
+	return int64(size)
+}

@@ -1,0 +1,37 @@
+package datafile
+
+import "go.yaml.in/yaml/v3"
+
+// extent is the size of a node with its aliases expanded.
+type extent struct{ values, depth int }
+
+// measure enforces the limits without expanding anything, so an alias bomb is
+// refused at once. An alias of its own ancestor runs into the depth limit.
+func (f *File) measure(node *yaml.Node, depth int, anchors map[*yaml.Node]extent) (extent, error) {
+	line := node.Line
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	total, known := anchors[node]
+	if depth+total.depth > MaxDepth {
+		return total, f.errorf(line, "nested more than %d levels deep", MaxDepth)
+	}
+	if known {
+		return total, nil
+	}
+	total.values = 1
+	for _, child := range node.Content {
+		part, err := f.measure(child, depth+1, anchors)
+		if err != nil {
+			return total, err
+		}
+		total = extent{values: total.values + part.values, depth: max(total.depth, part.depth+1)}
+		if total.values > MaxValues {
+			return total, f.errorf(child.Line, "more than %d values once aliases are expanded", MaxValues)
+		}
+	}
+	if node.Anchor != "" {
+		anchors[node] = total
+	}
+	return total, nil
+}
