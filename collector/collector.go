@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/peerproof/peerproof/internal/event"
 )
 
 // Signal is a kind of telemetry.
@@ -45,8 +47,7 @@ type Collector struct {
 	closing sync.Once
 	served  chan struct{}
 
-	mu       sync.Mutex
-	changed  chan struct{}
+	mu       event.Monitor
 	refusals []Refusal
 	store
 }
@@ -62,7 +63,7 @@ func New(options Options) (*Collector, error) {
 	c := &Collector{
 		options: options,
 		url:     "http://" + listener.Addr().String(),
-		closed:  make(chan struct{}), served: make(chan struct{}), changed: make(chan struct{}),
+		closed:  make(chan struct{}), served: make(chan struct{}),
 		store: newStore(),
 	}
 	var protocols http.Protocols

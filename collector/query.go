@@ -28,15 +28,13 @@ func snapshot[T any](c *Collector, list *[]T) []T {
 func (c *Collector) Wait(ctx context.Context, done func() bool) error {
 	for {
 		c.mu.Lock()
-		changed, requests := c.changed, len(c.requests)
+		seen := len(c.requests)
 		c.mu.Unlock()
 		if done() {
 			return nil
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return fmt.Errorf("still waiting after %d exports: %w", requests, context.Cause(ctx))
+		if c.mu.Until(ctx, func() bool { return len(c.requests) > seen }) != nil || ctx.Err() != nil {
+			return fmt.Errorf("still waiting after %d exports: %w", seen, context.Cause(ctx))
 		}
 	}
 }

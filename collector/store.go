@@ -49,8 +49,7 @@ func (c *Collector) keep(request *Request, unread bool) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	close(c.changed)
-	c.changed = make(chan struct{})
+	c.mu.Broadcast()
 
 	if c.bytes+size > c.options.MaxTotalBytes {
 		request.Status = http.StatusRequestEntityTooLarge

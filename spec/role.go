@@ -23,6 +23,8 @@ type Profile struct {
 	Args map[string][]string
 	// Timings are the protocol deadlines that rules have to wait out.
 	Timings map[string]time.Duration
+	// Placeholders are the role's own, beyond those that every target may use.
+	Placeholders []string
 
 	rules [][]Rule
 }

@@ -3,6 +3,7 @@ package text_test
 import (
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -48,4 +49,14 @@ func TestCheckName(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+}
+
+func TestGlobAgreesWithRegexp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pattern, name := rapid.StringMatching(`[aé/*?]{0,6}`).Draw(t, "pattern"), rapid.StringMatching(`[aé/]{0,6}`).Draw(t, "name")
+		want := regexp.MustCompile("^" + strings.NewReplacer("*", ".*", "?", ".").Replace(pattern) + "$").MatchString(name)
+		if text.Glob(pattern, name) != want {
+			t.Fatalf("want %v", want)
+		}
+	})
 }

@@ -1,0 +1,6 @@
+package child
+
+import "syscall"
+
+// dieWithParent has no counterpart on macOS.
+func dieWithParent(*syscall.SysProcAttr) {}

@@ -1,0 +1,108 @@
+// Package execserver is a correct exec server: it runs processes for remote
+// clients over WebSocket or stdio, and exports telemetry that holds none of their
+// payloads.
+package execserver
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/log"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/peerproof/peerproof/reference/execserver/internal/child"
+	"github.com/peerproof/peerproof/spec/execwire"
+)
+
+// The defaults, which are those of Codex 0.177.3.
+const (
+	defaultLifetime     = 80 * time.Second
+	defaultPingInterval = 30 * time.Second
+)
+
+// Options configure a [Server]. The zero value behaves as Codex does and exports nothing.
+type Options struct {
+	// ConcurrentRequests is how many requests of a connection run at a time. The default is 1.
+	ConcurrentRequests int
+	// SessionLifetime is how long a detached session can be resumed. The default is 80 s.
+	SessionLifetime time.Duration
+	// ProcessRetention is how long a closed process stays readable. The default is 80 s.
+	ProcessRetention time.Duration
+	// PingInterval is the time between WebSocket pings. The default is 30 s.
+	PingInterval time.Duration
+	// Environ is what an env policy inherits from. The default is this process's environment.
+	Environ []string
+
+	TracerProvider trace.TracerProvider
+	LoggerProvider log.LoggerProvider
+}
+
+// Server holds sessions and their processes. It serves WebSockets as an
+// [net/http.Handler], and streams through [Server.ServeStream].
+type Server struct {
+	options   Options
+	info      execwire.EnvironmentInfo
+	telemetry telemetry
+	spawner   *child.Spawner
+
+	// stopping is cancelled by Close.
+	stopping context.Context
+	stop     context.CancelFunc
+	// running counts connections and processes.
+	running sync.WaitGroup
+	closing sync.Once
+
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+// New makes a server. The caller must Close it.
+func New(options Options) *Server {
+	options.ConcurrentRequests = max(options.ConcurrentRequests, 1)
+	options.SessionLifetime = cmp.Or(options.SessionLifetime, defaultLifetime)
+	options.ProcessRetention = cmp.Or(options.ProcessRetention, defaultLifetime)
+	options.PingInterval = cmp.Or(options.PingInterval, defaultPingInterval)
+	if options.Environ == nil {
+		options.Environ = os.Environ()
+	}
+	server := &Server{
+		options:   options,
+		info:      describeEnvironment(options.Environ),
+		telemetry: newTelemetry(options.TracerProvider, options.LoggerProvider),
+		spawner:   child.NewSpawner(),
+		sessions:  map[string]*session{},
+	}
+	server.stopping, server.stop = context.WithCancel(context.Background())
+	return server
+}
+
+// Close ends every connection, kills every process group, and returns once the
+// children have been reaped. It leaves the telemetry providers to the caller.
+func (s *Server) Close() {
+	s.closing.Do(func() {
+		s.mu.Lock()
+		s.stop()
+		sessions := s.sessions
+		s.sessions = nil
+		s.mu.Unlock()
+		for _, session := range sessions {
+			session.end()
+		}
+		s.running.Wait()
+		s.spawner.Close()
+	})
+}
+
+// admit counts a new connection, unless the server is closing.
+func (s *Server) admit() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopping.Err() != nil {
+		return false
+	}
+	s.running.Add(1)
+	return true
+}

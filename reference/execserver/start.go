@@ -1,0 +1,86 @@
+package execserver
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/peerproof/peerproof/reference/execserver/internal/child"
+	"github.com/peerproof/peerproof/spec/execwire"
+	"github.com/peerproof/peerproof/spec/jsonrpc"
+)
+
+// startParams are params whose values have been checked too.
+type startParams struct {
+	execwire.StartParams
+	dir string
+}
+
+func (p *startParams) UnmarshalJSON(data []byte) (err error) {
+	if err := jsonrpc.Decode(data, &p.StartParams); err != nil {
+		return err
+	}
+	if p.dir, err = p.Cwd.Path(); err != nil {
+		return fmt.Errorf("field `cwd`: %w", err)
+	}
+	if p.Metadata != nil && p.Metadata.ThreadID != nil {
+		thread, err := uuid.Parse(*p.Metadata.ThreadID)
+		// The library does not look at the braces of the braced form.
+		if err != nil || uuid.Validate(*p.Metadata.ThreadID) != nil {
+			return errors.New("field `metadata`: field `threadId`: expected a UUID")
+		}
+		*p.Metadata.ThreadID = thread.String()
+	}
+	if len(p.Argv) == 0 {
+		return errors.New("argv must not be empty")
+	}
+	return checkEnvPolicy(p.EnvPolicy)
+}
+
+// refuseUnenforceable keeps a process from running with less protection than was asked for.
+func refuseUnenforceable(params execwire.StartParams) error {
+	switch {
+	case params.Sandbox != nil:
+		return invalidRequest("this server cannot enforce a sandbox, so the process was not started")
+	case params.NetworkProxy != nil, params.ManagedNetwork != nil, params.EnforceManagedNetwork:
+		return invalidRequest("this server cannot enforce a network proxy, so the process was not started")
+	}
+	return nil
+}
+
+func startProcess(r *request, params startParams) (execwire.StartResult, error) {
+	result := execwire.StartResult{ProcessID: params.ProcessID, SandboxType: execwire.SandboxNone}
+	if err := refuseUnenforceable(params.StartParams); err != nil {
+		return result, err
+	}
+	server, session := r.conn.server, r.session
+	command := child.Command{
+		Argv: params.Argv, Arg0: params.Arg0, Dir: params.dir, TTY: params.TTY, PipeStdin: params.PipeStdin,
+		Env: childEnvironment(server.options.Environ, server.info.Shell, params.StartParams),
+	}
+	launch := server.telemetry.newLaunch(r.caller, params.Metadata)
+
+	// The lock is held through the spawn, so that an id is never half taken.
+	session.mu.Lock()
+	defer session.mu.Unlock()
+	switch {
+	case session.ended.Err() != nil:
+		return result, invalidRequest("unknown session id %s", session.id)
+	case session.processes[params.ProcessID] != nil:
+		return result, invalidRequest("process %s already exists", params.ProcessID)
+	case len(session.processes) >= maxSessionProcesses:
+		return result, jsonrpc.Errorf(jsonrpc.CodeInternal, "the session already has its limit of %d processes", maxSessionProcesses)
+	}
+	started, failure := server.spawner.Start(command)
+	if failure != nil {
+		launch.spawnFailed(r.ctx)
+		data := encode(execwire.SpawnFailure{Kind: failure.Kind})
+		return result, &jsonrpc.Error{Code: jsonrpc.CodeInternal, Message: failure.Message, Data: data}
+	}
+	launch.started(r.ctx)
+	p := newProcess(params.ProcessID, session, started, launch)
+	session.processes[p.id] = p
+	r.afterReply = func() { server.running.Go(func() { p.supervise(server.options.ProcessRetention) }) }
+	return result, nil
+}
