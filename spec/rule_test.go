@@ -38,3 +38,21 @@ func ExampleLookup() {
 	fmt.Println(rule.Role(), rule.Contract(), rule.Level, rule.Features)
 	// Output: exec-server privacy must [telemetry]
 }
+
+func TestAnIDSelectsOnlyItsRule(t *testing.T) {
+	for _, id := range spec.IDs() {
+		if rules, err := spec.Matching(id); err != nil || len(rules) != 1 {
+			t.Errorf("%s selects %d rules, %v", id, len(rules), err)
+		}
+	}
+}
+
+func ExampleMatching() {
+	rules, _ := spec.Matching("tty-is-*")
+	fmt.Println(rules[0].ID)
+	_, err := spec.Matching("exec-server/privcy/*")
+	fmt.Println(err)
+	// Output:
+	// exec-server/protocol/tty-is-a-terminal
+	// no rule matches "exec-server/privcy/*"; did you mean "exec-server/privacy/*"?
+}

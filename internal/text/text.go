@@ -69,3 +69,13 @@ func Join[T ~string](names []T, separator string) string {
 	}
 	return strings.Join(plain, separator)
 }
+
+// Field is one labelled line of a finding; further lines of the value stay in its
+// column. It is empty for an empty value.
+func Field(label, value string) string {
+	const column = "          "
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf("%-*s %s", len(column)-1, label, strings.ReplaceAll(value, "\n", "\n"+column))
+}

@@ -44,8 +44,8 @@ func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 }
 
 type webSocketLink struct {
-	ws      *websocket.Conn
-	peer    string
+	ws   *websocket.Conn
+	peer string
 }
 
 func (w *webSocketLink) read() ([]byte, error) {

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites"
+	"github.com/peerproof/peerproof/suites/report"
+)
+
+const (
+	maxJobs   = 256
+	maxRepeat = 10000
+)
+
+type runFlags struct {
+	targetFlags
+	reportFiles
+	rules, contracts []string
+	jobs, repeat     int
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run [ROLE...] [flags] [-- COMMAND...]",
+		Short: "Check a program, or the built-in reference, against the rules",
+		Long: `Check a program, or the built-in reference, against the rules.
+
+The exit status is 1 if a must-rule is broken or a baseline entry is stale, 2 if
+a rule could not be run or none applied, and otherwise 0.`,
+		Example: `  peerproof run
+  peerproof run exec-server -- codex exec-server
+  peerproof run exec-server --without telemetry --contract teardown -- ./my-server
+  peerproof run --target target.yaml --junit report.xml`,
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	f.targetFlags.register(flags)
+	flags.StringSliceVar(&f.rules, "rule", nil, "run only the rules that match a `GLOB`")
+	flags.StringSliceVar(&f.contracts, "contract", nil, "run only the rules of a contract, by `NAME`: protocol, privacy, spans, teardown")
+	flags.IntVar(&f.jobs, "jobs", 0, "run `N` cases at a time (default: four for each core)")
+	flags.IntVar(&f.repeat, "repeat", 1, "run each rule `N` times and report its worst outcome")
+	f.reportFiles.register(flags)
+	return command
+}
+
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	if command.Flags().Changed("jobs") && (f.jobs < 1 || f.jobs > maxJobs) {
+		return fmt.Errorf("--jobs must be from 1 to %d", maxJobs)
+	}
+	if f.repeat < 1 || f.repeat > maxRepeat {
+		return fmt.Errorf("--repeat must be from 1 to %d", maxRepeat)
+	}
+	chosen, roles, err := f.choose(command, args)
+	if err != nil {
+		return err
+	}
+	if err := f.reportFiles.check(f.file, f.baseline); err != nil {
+		return err
+	}
+	console := newConsole(f.consoleStream())
+	ctx, stop := interruptible(command.Context())
+	defer stop()
+	result, err := suites.Run(ctx, chosen, suites.Options{
+		Filter: suites.Filter{Roles: roles, Contracts: named[spec.Contract](f.contracts), Rules: f.rules},
+		Jobs:   f.jobs, Repeat: f.repeat,
+		Rerun: f.rerun,
+		Planned: func(planned report.Report) {
+			f.reportFiles.reserve(planned)
+			console.begin(planned)
+		},
+		Started: console.started, Finished: console.finished,
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(f.reportFiles.write(result), console.end(result)); err != nil {
+		return err
+	}
+	return exitStatus(result.ExitStatus())
+}
+
+// interruptible ends the context on a stop signal, so that the command can clean up.
+func interruptible(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		select {
+		case <-signals:
+			cancel(errors.New("the run was interrupted"))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		cancel(nil)
+	}
+}
+
+func named[T ~string](names []string) []T {
+	var typed []T
+	for _, name := range names {
+		typed = append(typed, T(name))
+	}
+	return typed
+}

@@ -1,0 +1,143 @@
+package execserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"syscall"
+
+	"github.com/peerproof/peerproof/fakes/orchestrator"
+	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites/internal/harness"
+)
+
+// server is the exec server under test. It is launched at first use.
+type server struct {
+	*harness.Case
+	// Work is an empty folder for the children.
+	Work string
+
+	process *harness.Process
+	url     string
+	clients []*client
+	// started counts the processes that the server has confirmed.
+	started int
+}
+
+func newServer(c *harness.Case) *server { return &server{Case: c, Work: c.Folder("work")} }
+
+// Launch starts the server on the case's transport. Only a case that needs more
+// than the defaults calls it.
+func (t *server) Launch(ctx context.Context, launch harness.Launch) {
+	launch.Purposes = append([]string{string(t.Transport)}, launch.Purposes...)
+	t.process, t.clients, t.url = t.Case.Launch(launch), nil, ""
+	if t.Transport == spec.Stdio {
+		return
+	}
+	line, err := t.process.Announcement(ctx)
+	if err == nil {
+		err = checkAddress(line)
+	}
+	if err != nil {
+		t.process.Unusable(ctx, err)
+	}
+	t.url = line
+}
+
+// LaunchFor starts the server with the target's arguments for one more purpose.
+func (t *server) LaunchFor(ctx context.Context, purpose string) {
+	t.Launch(ctx, harness.Launch{Purposes: []string{purpose}})
+}
+
+// checkAddress also keeps a confused target from pointing us at another machine.
+func checkAddress(line string) error {
+	address, err := url.Parse(line)
+	if err != nil || address.Scheme != "ws" || address.Port() == "" {
+		return fmt.Errorf("its first line of stdout is %q, not an address such as ws://127.0.0.1:4000", text.Clip(line, 120))
+	}
+	if ip := net.ParseIP(address.Hostname()); address.Hostname() != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() {
+		return fmt.Errorf("it announced %q, which is not a loopback address", text.Clip(line, 120))
+	}
+	return nil
+}
+
+// OnEachTransport runs a check against a fresh server on every transport of the target.
+func (t *server) OnEachTransport(ctx context.Context, check func()) {
+	for _, t.Transport = range t.Transports() {
+		t.Launch(ctx, harness.Launch{})
+		check()
+	}
+}
+
+// URL is the WebSocket address, or "" on stdio.
+func (t *server) URL(ctx context.Context) string {
+	if t.process == nil {
+		t.Launch(ctx, harness.Launch{})
+	}
+	return t.url
+}
+
+// TryDial opens a connection, and leaves a failure for the case to judge.
+func (t *server) TryDial(ctx context.Context, suffix string, options orchestrator.Options) (*client, error) {
+	address := t.URL(ctx)
+	options.Transcript = t.Transcript
+	if len(t.clients) > 0 {
+		options.Name = fmt.Sprintf("#%d", len(t.clients)+1)
+	}
+	var conn *orchestrator.Conn
+	var err error
+	if t.Transport != spec.Stdio {
+		conn, err = orchestrator.Dial(t.Within(ctx, t.Wait.Reply), address+suffix, options)
+	} else if len(t.clients) == 0 {
+		conn = orchestrator.Attach(t.process.Stdout, t.process.Stdin, options)
+	} else {
+		t.Must(errors.New("a case with two connections must ask for the WebSocket transport"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(conn.Close)
+	t.clients = append(t.clients, &client{Conn: conn, t: t})
+	return t.clients[len(t.clients)-1], nil
+}
+
+// Dial opens a connection with no handshake.
+func (t *server) Dial(ctx context.Context) *client {
+	c, err := t.TryDial(ctx, "", orchestrator.Options{})
+	if err != nil {
+		t.failToConnect(ctx, fmt.Errorf("connecting to the address that it announced failed: %w", err), len(t.clients) == 0)
+	}
+	return c
+}
+
+// Connect opens a connection with a new session.
+func (t *server) Connect(ctx context.Context) *client { return t.Dial(ctx).Handshake(ctx) }
+
+// failToConnect blames the rule only if the server has worked before in this case.
+func (t *server) failToConnect(ctx context.Context, cause error, first bool) {
+	if first {
+		t.process.Unusable(ctx, cause)
+	}
+	t.Need(cause)
+}
+
+// Resume moves a session whose connection has ended to a new one.
+func (t *server) Resume(ctx context.Context, old *client) *client {
+	c := t.Dial(ctx)
+	t.Need(c.Resume(t.Within(ctx, t.Wait.Reply), old.SessionID()))
+	return c
+}
+
+// AskToStop does what a launcher would: it ends stdin on stdio, and otherwise sends
+// SIGTERM. It returns which.
+func (t *server) AskToStop(ctx context.Context) string {
+	if t.Transport == spec.Stdio {
+		t.Need(t.clients[0].CloseWrite(t.Within(ctx, t.Wait.Reply)))
+		return "the end of stdin"
+	}
+	t.process.Send(syscall.SIGTERM)
+	return "SIGTERM"
+}

@@ -1,0 +1,108 @@
+// Package harness runs one case against one program, and leaves nothing behind.
+// It knows no role: a role's package adds cases to a [Suite] and wraps the [Case]
+// in a driver for its protocol.
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites/target"
+)
+
+// slowTiming is the longest timing that is waited out without --slow.
+const slowTiming = 5 * time.Second
+
+// Body is the code of a case.
+type Body func(context.Context, *Case)
+
+// Suite is the cases of one role.
+type Suite struct {
+	Role spec.Role
+	// Reference starts the built-in reference. Its command is what follows
+	// `peerproof reference`.
+	Reference target.Program
+	// Probe does the least that any case needs. It runs first, so that a bad target
+	// gets one diagnosis and not one for each rule.
+	Probe Body
+
+	cases map[string]*definition
+}
+
+type definition struct {
+	body      Body
+	transport spec.Transport
+	timing    string
+	lengthy   bool
+}
+
+// Option says what a case needs, beyond the features of its rule.
+type Option func(*definition)
+
+// Over makes the case use one transport. Without it, the rule does not apply.
+func Over(transport spec.Transport) Option {
+	return func(d *definition) { d.transport = transport }
+}
+
+// WaitsOut marks a case that waits for the named timing of the target to pass. If
+// that is long, the rule needs --slow.
+func WaitsOut(timing string) Option {
+	return func(d *definition) { d.timing, d.lengthy = timing, true }
+}
+
+// Lengthy marks a case that may take seconds, so that it is started early.
+func Lengthy(d *definition) { d.lengthy = true }
+
+// Add gives a rule its case. The result lets it be called in a var declaration.
+func (s *Suite) Add(id string, body Body, options ...Option) bool {
+	if rule, known := spec.Lookup(id); !known || rule.Role() != s.Role || s.cases[id] != nil {
+		panic("not a rule of this role, or given two cases: " + id)
+	}
+	if s.cases == nil {
+		s.cases = map[string]*definition{}
+	}
+	s.cases[id] = &definition{body: body}
+	for _, option := range options {
+		option(s.cases[id])
+	}
+	return true
+}
+
+// Covers reports whether the rule has a case.
+func (s *Suite) Covers(id string) bool { return s.cases[id] != nil }
+
+// IsLengthy reports whether the rule's case should be started early.
+func (s *Suite) IsLengthy(id string) bool { return s.Covers(id) && s.cases[id].lengthy }
+
+// Inapplicable says why the job's rule does not apply, or returns "".
+func (s *Suite) Inapplicable(job Job) string {
+	rule, _ := spec.Lookup(job.Rule)
+	for _, feature := range rule.Features {
+		if !job.Program.Has(feature) {
+			return fmt.Sprintf("the target does not claim the feature %s", feature)
+		}
+	}
+	needs := s.definitionOf(job)
+	if needs.transport != "" && !slices.Contains(job.Transports(), needs.transport) {
+		return fmt.Sprintf("the target does not claim the transport %s", needs.transport)
+	}
+	if wait := job.Timing(needs.timing); wait > slowTiming && !job.Slow {
+		return fmt.Sprintf("needs --slow: it waits out the target's %s timing of %gs", needs.timing, wait.Seconds())
+	}
+	return ""
+}
+
+// Deadline is the longest that the job's case may run.
+func (s *Suite) Deadline(job Job) time.Duration {
+	return job.Waits().Case + 3*job.Timing(s.definitionOf(job).timing)
+}
+
+func (s *Suite) definitionOf(job Job) *definition {
+	if job.Rule == "" {
+		return &definition{body: s.Probe}
+	}
+	return s.cases[job.Rule]
+}

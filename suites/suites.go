@@ -1,0 +1,46 @@
+// Package suites checks programs against the rules. [Run] does it in parallel, for
+// the command line; [Register] adds the same cases to a Ginkgo suite.
+//
+// Importing it lets the executable start copies of itself as helpers.
+package suites
+
+import (
+	"context"
+	"slices"
+
+	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites/execserver"
+	"github.com/peerproof/peerproof/suites/internal/harness"
+	"github.com/peerproof/peerproof/suites/internal/runner"
+	"github.com/peerproof/peerproof/suites/target"
+)
+
+var all = []*harness.Suite{
+	execserver.Suite,
+}
+
+func init() {
+	runner.ServeIfWorker(func(ctx context.Context, job harness.Job) harness.Outcome {
+		return suiteOf(job.Role).Execute(ctx, job)
+	})
+}
+
+func suiteOf(role spec.Role) *harness.Suite {
+	return all[slices.IndexFunc(all, func(suite *harness.Suite) bool { return suite.Role == role })]
+}
+
+// Reference is the built-in reference of every role. The arguments are the command
+// that stands for `peerproof reference`.
+func Reference(command ...string) target.Target {
+	reference := target.Target{Roles: map[spec.Role]target.Program{}}
+	for _, suite := range all {
+		program := suite.Reference
+		program.Command = slices.Concat(command, program.Command)
+		reference.Roles[suite.Role] = program
+	}
+	return reference
+}
+
+func jobFor(t target.Target, role spec.Role, rule string) harness.Job {
+	return harness.Job{Role: role, Rule: rule, Program: t.Roles[role], TimeScale: t.TimeScale, Slow: t.Slow}
+}

@@ -1,0 +1,66 @@
+// Package target describes the programs to check and what is already known to
+// be wrong with them, and reads both from files.
+package target
+
+import (
+	"slices"
+	"time"
+
+	"github.com/peerproof/peerproof/spec"
+)
+
+// Target is a program for each role to check, with the settings of a run.
+type Target struct {
+	Roles map[spec.Role]Program `yaml:"roles,required"`
+	// Baseline lists the rules that are known to be broken.
+	Baseline Baseline `yaml:"-"`
+	// Skip holds globs of rule ids to leave out.
+	Skip []string `yaml:"skip"`
+	// Strict makes a broken should-rule fail the run.
+	Strict bool `yaml:"strict"`
+	// Slow also runs the rules that wait out a long timing.
+	Slow bool `yaml:"slow"`
+	// TimeScale multiplies every timeout. Zero means 1.
+	TimeScale float64 `yaml:"time-scale"`
+}
+
+// Program says how to start one role. What it leaves out comes from the role's
+// [spec.Profile]. Command, Args, Env and Config may hold placeholders.
+type Program struct {
+	Command []string `yaml:"command,required"`
+	// Dir is the working directory. Empty means ours.
+	Dir string `yaml:"dir"`
+	// Env changes the small environment that the program gets. Nil unsets a variable.
+	Env map[string]*string `yaml:"env"`
+	// InheritEnv names variables to pass on from our environment.
+	InheritEnv []string `yaml:"inherit-env"`
+	// Config replaces the text of $CODEX_HOME/config.toml.
+	Config *string `yaml:"config"`
+	// Transports are those that the program has, preferred first.
+	Transports []spec.Transport `yaml:"transports"`
+	// Features are those that the program claims. Nil means all.
+	Features []spec.Feature `yaml:"features"`
+	// Without takes features away.
+	Without []spec.Feature `yaml:"without"`
+	// Args replaces, by purpose, what is appended to the command.
+	Args map[string][]string `yaml:"args"`
+	// Timings replaces, by name, the program's protocol deadlines.
+	Timings map[string]time.Duration `yaml:"timings"`
+}
+
+// The placeholders of every role. Each is written in braces, as {collector}.
+const (
+	// PlaceholderCollector is the collector's base URL.
+	PlaceholderCollector = "collector"
+	// PlaceholderHome is the private HOME.
+	PlaceholderHome = "home"
+	// PlaceholderCodexHome is the private CODEX_HOME.
+	PlaceholderCodexHome = "codex-home"
+	// PlaceholderTmp is the private TMPDIR.
+	PlaceholderTmp = "tmp"
+)
+
+// Has reports whether the program claims the feature.
+func (p Program) Has(feature spec.Feature) bool {
+	return (p.Features == nil || slices.Contains(p.Features, feature)) && !slices.Contains(p.Without, feature)
+}
