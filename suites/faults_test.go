@@ -1,0 +1,41 @@
+package suites
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/peerproof/peerproof/internal/selfexec"
+	"github.com/peerproof/peerproof/reference"
+	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites/internal/faults"
+	"github.com/peerproof/peerproof/suites/internal/faults/execfaults"
+	"github.com/peerproof/peerproof/suites/target"
+)
+
+var faultSets = []faults.Set{
+	execfaults.Set(),
+}
+
+func init() { selfexec.Register("reference", reference.Main) }
+
+func referenceTarget() target.Target { return Reference(selfexec.Argv("reference")...) }
+
+func TestEveryRuleHasACaseAndAFault(t *testing.T) {
+	var all []faults.Fault
+	for _, set := range faultSets {
+		all = append(all, set.Faults...)
+	}
+	for _, rule := range spec.Rules() {
+		if !suiteOf(rule.Role()).Covers(rule.ID) {
+			t.Errorf("%s has no case", rule.ID)
+		}
+		if !slices.ContainsFunc(all, func(f faults.Fault) bool { return f.Rule == rule.ID }) {
+			t.Errorf("%s has no fault", rule.ID)
+		}
+	}
+	for _, fault := range all {
+		if _, known := spec.Lookup(fault.Rule); !known {
+			t.Errorf("the fault %q is for %s, which is no rule", fault.Name, fault.Rule)
+		}
+	}
+}
