@@ -90,6 +90,9 @@ linters:
       # A table test is one long literal.
       - path: _test\.go
         linters: [gocognit]
+      # The result exists so that a case can be declared with "var _ =".
+      - text: "rule - result 0"
+        linters: [unparam]
 
 formatters:
   enable: [gofmt, goimports]

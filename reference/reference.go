@@ -5,6 +5,7 @@ package reference
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/peerproof/peerproof/reference/execserver"
 )
@@ -17,12 +18,12 @@ type Program struct {
 	Main func(args []string) int
 }
 
-// Programs lists them all.
-func Programs() []Program {
-	return []Program{
-		{"exec-server", "Run processes for a client, as `codex exec-server` does", execserver.Main},
-	}
+var programs = []Program{
+	{"exec-server", "Run processes for a client, as `codex exec-server` does", execserver.Main},
 }
+
+// Programs lists them all.
+func Programs() []Program { return slices.Clone(programs) }
 
 // Main runs the program that the first argument names.
 func Main(args []string) int {

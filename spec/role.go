@@ -18,6 +18,9 @@ type Profile struct {
 	Transports []Transport
 	// DefaultTransports are assumed of a program that names none, preferred first.
 	DefaultTransports []Transport
+	// FeatureTransports lists, for a feature that not every transport can express,
+	// those that can.
+	FeatureTransports map[Feature][]Transport
 	// Args are appended to the command, each list for the purpose that its key
 	// names. A transport's name is such a purpose.
 	Args map[string][]string
@@ -29,11 +32,17 @@ type Profile struct {
 	rules [][]Rule
 }
 
+var profiles = []func() Profile{
+	execServerProfile,
+}
+
 // Profiles returns the profile of every role, in the order that reports use.
 func Profiles() []Profile {
-	return []Profile{
-		execServerProfile(),
+	var all []Profile
+	for _, profile := range profiles {
+		all = append(all, profile())
 	}
+	return all
 }
 
 // ProfileOf finds the profile of a role.

@@ -16,7 +16,11 @@ var faultSets = []faults.Set{
 	execfaults.Set(),
 }
 
-func init() { selfexec.Register("reference", reference.Main) }
+func TestMain(m *testing.M) {
+	selfexec.Register("reference", reference.Main)
+	ServeWorker()
+	m.Run()
+}
 
 func referenceTarget() target.Target { return Reference(selfexec.Argv("reference")...) }
 

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -35,6 +36,9 @@ type Options struct {
 // programs do is in the report. When the context ends, the rules not yet judged are
 // errors. No process or temporary folder outlives the call.
 func Run(ctx context.Context, t target.Target, options Options) (report.Report, error) {
+	if !servesWorkers.Load() {
+		return report.Report{}, errors.New("call suites.ServeWorker at the start of main, or of TestMain, before suites.Run")
+	}
 	rules, err := options.Filter.Select(t)
 	if err != nil {
 		return report.Report{}, err

@@ -7,6 +7,7 @@ package suites
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/execserver"
@@ -19,7 +20,13 @@ var all = []*harness.Suite{
 	execserver.Suite,
 }
 
-func init() {
+var servesWorkers atomic.Bool
+
+// ServeWorker must be called at the start of main, or of TestMain, by a program that
+// calls [Run]. In a copy started as a worker it does the work and exits; otherwise it
+// returns at once.
+func ServeWorker() {
+	servesWorkers.Store(true)
 	runner.ServeIfWorker(func(ctx context.Context, job harness.Job) harness.Outcome {
 		return suiteOf(job.Role).Execute(ctx, job)
 	})

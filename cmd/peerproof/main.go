@@ -11,9 +11,20 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/suites"
 )
 
-func main() { os.Exit(execute(os.Args[1:])) }
+var commands = []func() *cobra.Command{
+	newRunCommand,
+	newRulesCommand,
+	newReferenceCommand,
+	newFakeCommand,
+}
+
+func main() {
+	suites.ServeWorker()
+	os.Exit(execute(os.Args[1:]))
+}
 
 // exitStatus ends a command that has already said all there is to say.
 type exitStatus int
@@ -27,11 +38,9 @@ func execute(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		newRunCommand(),
-		newRulesCommand(),
-		newReferenceCommand(),
-	)
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(args)
 

@@ -22,7 +22,7 @@ const (
 
 type runFlags struct {
 	targetFlags
-	reportFiles
+	reports          reportFiles
 	rules, contracts []string
 	jobs, repeat     int
 }
@@ -49,7 +49,7 @@ a rule could not be run or none applied, and otherwise 0.`,
 	flags.StringSliceVar(&f.contracts, "contract", nil, "run only the rules of a contract, by `NAME`: protocol, privacy, spans, teardown")
 	flags.IntVar(&f.jobs, "jobs", 0, "run `N` cases at a time (default: four for each core)")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each rule `N` times and report its worst outcome")
-	f.reportFiles.register(flags)
+	f.reports.register(flags)
 	return command
 }
 
@@ -64,10 +64,10 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.reportFiles.check(f.file, f.baseline); err != nil {
+	if err := f.reports.check(f.file, f.baseline); err != nil {
 		return err
 	}
-	console := newConsole(f.consoleStream())
+	console := newConsole(f.reports.consoleStream())
 	ctx, stop := interruptible(command.Context())
 	defer stop()
 	result, err := suites.Run(ctx, chosen, suites.Options{
@@ -75,7 +75,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		Jobs:   f.jobs, Repeat: f.repeat,
 		Rerun: f.rerun,
 		Planned: func(planned report.Report) {
-			f.reportFiles.reserve(planned)
+			f.reports.reserve(planned)
 			console.begin(planned)
 		},
 		Started: console.started, Finished: console.finished,
@@ -83,7 +83,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(f.reportFiles.write(result), console.end(result)); err != nil {
+	if err := errors.Join(f.reports.write(result), console.end(result)); err != nil {
 		return err
 	}
 	return exitStatus(result.ExitStatus())

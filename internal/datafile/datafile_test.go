@@ -57,7 +57,7 @@ func TestMistakesGetFileLineAndCause(t *testing.T) {
 		"name: a":                          `f:1: missing key "version"`,
 		"version: 2\nother: 1":             "f:1: version: 2 is not a version",
 		"version: 1":                       `f:1: missing key "name"`,
-		"version: 1\nnmae: a":              `f:2: unknown key "nmae"; did you mean "name"?`,
+		"version: 1\nnamee: a":             `f:2: unknown key "namee"; did you mean "name"?`,
 		"version: 1\nname: a\nname: b":     `f:3: the key "name" is already set on line 2`,
 		"version: 1\nname: a\nwait: 5":     "f:3: wait: expected a time with its unit",
 		"version: 1\nname: a\nquiet: no":   "f:3: quiet: expected true or false",

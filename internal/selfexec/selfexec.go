@@ -7,8 +7,8 @@ import "os"
 // The marker is an argument, not a variable, so that children do not inherit it.
 const marker = "--peerproof-helper="
 
-// Register, called from an init function, runs main and exits if this process
-// was started as the named helper.
+// Register runs main and exits if this process was started as the named helper.
+// Call it from an init function.
 func Register(name string, main func(args []string) int) {
 	if len(os.Args) > 1 && os.Args[1] == marker+name {
 		os.Exit(main(os.Args[2:]))

@@ -13,13 +13,12 @@ const (
 	maxWaitingBytes    = 256 << 20
 )
 
-// lane says which requests a job competes with.
+// lane says which requests a job competes with. Most have the zero one.
 type lane int
 
 const (
-	ordinary lane = iota
 	// control jobs have slots of their own when requests run concurrently.
-	control
+	control lane = iota + 1
 	// urgent jobs are control jobs that may also overtake a blocked request when
 	// requests run one at a time.
 	urgent

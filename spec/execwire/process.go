@@ -157,7 +157,7 @@ const (
 	WriteStdinClosed    = "stdinClosed"
 )
 
-// SignalInterrupt, which stands for SIGINT, is the only signal.
+// SignalInterrupt stands for SIGINT, and is the only signal.
 const SignalInterrupt = "interrupt"
 
 // SignalParams asks for a signal to a process's group.

@@ -66,7 +66,7 @@ func checkAddress(line string) error {
 
 // OnEachTransport runs a check against a fresh server on every transport of the target.
 func (t *server) OnEachTransport(ctx context.Context, check func()) {
-	for _, t.Transport = range t.Transports() {
+	for _, t.Transport = range t.Usable {
 		t.Launch(ctx, harness.Launch{})
 		check()
 	}
@@ -89,11 +89,12 @@ func (t *server) TryDial(ctx context.Context, suffix string, options orchestrato
 	}
 	var conn *orchestrator.Conn
 	var err error
-	if t.Transport != spec.Stdio {
+	switch {
+	case t.Transport != spec.Stdio:
 		conn, err = orchestrator.Dial(t.Within(ctx, t.Wait.Reply), address+suffix, options)
-	} else if len(t.clients) == 0 {
+	case len(t.clients) == 0:
 		conn = orchestrator.Attach(t.process.Stdout, t.process.Stdin, options)
-	} else {
+	default:
 		t.Must(errors.New("a case with two connections must ask for the WebSocket transport"))
 	}
 	if err != nil {

@@ -28,6 +28,9 @@ type Target struct {
 // [spec.Profile]. Command, Args, Env and Config may hold placeholders.
 type Program struct {
 	Command []string `yaml:"command,required"`
+	// InProcess names a Go implementation that this executable has registered with the
+	// role's package. With it, Command may be empty.
+	InProcess string `yaml:"-"`
 	// Dir is the working directory. Empty means ours.
 	Dir string `yaml:"dir"`
 	// Env changes the small environment that the program gets. Nil unsets a variable.

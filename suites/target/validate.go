@@ -66,7 +66,7 @@ func (t Target) check() *mistake {
 }
 
 func (p Program) check(profile spec.Profile) *mistake {
-	if len(p.Command) == 0 || p.Command[0] == "" {
+	if p.InProcess == "" && (len(p.Command) == 0 || p.Command[0] == "") {
 		return at(errors.New("the command is empty"), "command")
 	}
 	if p.Transports != nil && len(p.Transports) == 0 {

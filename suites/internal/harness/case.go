@@ -21,7 +21,9 @@ import (
 // Abort says that the case could not be run. NotApplicable says that it need not be.
 type Case struct {
 	Job
-	// Transport is the one that the case asked for, or the program's preferred one.
+	// Usable are the target's transports that can express the rule. Transport is the
+	// one in use, at first the preferred one.
+	Usable    []spec.Transport
 	Transport spec.Transport
 	// Wait is the table of timeouts.
 	Wait       Waits

@@ -34,12 +34,11 @@ func (s *Suite) Execute(ctx context.Context, job Job) Outcome {
 	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("the case took more than %v", deadline))
 	defer cancel()
 
-	needs := s.definitionOf(job)
-	c := &Case{Job: job, Transport: needs.transport, Wait: job.Waits(), Transcript: transcript.New()}
-	if c.Transport == "" && len(job.Transports()) > 0 {
-		c.Transport = job.Transports()[0]
+	c := &Case{Job: job, Wait: job.Waits(), Transcript: transcript.New()}
+	if c.Usable, _ = s.usableTransports(job); len(c.Usable) > 0 {
+		c.Transport = c.Usable[0]
 	}
-	outcome := c.run(ctx, needs.body)
+	outcome := c.run(ctx, s.definitionOf(job).body)
 	// A wait that was cut short is no evidence, either way.
 	if ctx.Err() != nil {
 		outcome = Outcome{Status: Errored, Message: "the case was stopped: " + context.Cause(ctx).Error()}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/target"
 )
@@ -33,18 +34,18 @@ type Suite struct {
 }
 
 type definition struct {
-	body      Body
-	transport spec.Transport
-	timing    string
-	lengthy   bool
+	body       Body
+	transports []spec.Transport
+	timing     string
+	lengthy    bool
 }
 
 // Option says what a case needs, beyond the features of its rule.
 type Option func(*definition)
 
-// Over makes the case use one transport. Without it, the rule does not apply.
-func Over(transport spec.Transport) Option {
-	return func(d *definition) { d.transport = transport }
+// Over limits the case to some transports. With none of them, the rule does not apply.
+func Over(transports ...spec.Transport) Option {
+	return func(d *definition) { d.transports = transports }
 }
 
 // WaitsOut marks a case that waits for the named timing of the target to pass. If
@@ -85,14 +86,33 @@ func (s *Suite) Inapplicable(job Job) string {
 			return fmt.Sprintf("the target does not claim the feature %s", feature)
 		}
 	}
-	needs := s.definitionOf(job)
-	if needs.transport != "" && !slices.Contains(job.Transports(), needs.transport) {
-		return fmt.Sprintf("the target does not claim the transport %s", needs.transport)
+	if _, why := s.usableTransports(job); why != "" {
+		return why
 	}
+	needs := s.definitionOf(job)
 	if wait := job.Timing(needs.timing); wait > slowTiming && !job.Slow {
 		return fmt.Sprintf("needs --slow: it waits out the target's %s timing of %gs", needs.timing, wait.Seconds())
 	}
 	return ""
+}
+
+// usableTransports are those of the target that can express the rule, preferred first.
+func (s *Suite) usableTransports(job Job) (usable []spec.Transport, whyNone string) {
+	usable = slices.Clone(job.Transports())
+	leavesNone := func(allowed []spec.Transport) bool {
+		usable = slices.DeleteFunc(usable, func(t spec.Transport) bool { return allowed != nil && !slices.Contains(allowed, t) })
+		return allowed != nil && len(usable) == 0
+	}
+	rule, _ := spec.Lookup(job.Rule)
+	for _, feature := range rule.Features {
+		if allowed := job.profile().FeatureTransports[feature]; leavesNone(allowed) {
+			return nil, fmt.Sprintf("the feature %s needs the transport %s, which the target does not claim", feature, text.Join(allowed, " or "))
+		}
+	}
+	if allowed := s.definitionOf(job).transports; leavesNone(allowed) {
+		return nil, "the target does not claim the transport " + text.Join(allowed, " or ")
+	}
+	return usable, ""
 }
 
 // Deadline is the longest that the job's case may run.

@@ -22,8 +22,8 @@ import (
 
 const workerHelper = "worker"
 
-// ServeIfWorker, called from an init function, makes a worker execute the jobs on
-// its stdin and then exit. In any other process it does nothing.
+// ServeIfWorker makes a worker execute the jobs on its stdin and then exit. In any
+// other process it does nothing.
 func ServeIfWorker(execute func(context.Context, harness.Job) harness.Outcome) {
 	selfexec.Register(workerHelper, func([]string) int {
 		jobs, outcomes := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)

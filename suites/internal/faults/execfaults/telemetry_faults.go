@@ -90,7 +90,7 @@ var privacyFaults = []fault{
 	})},
 	{"privacy/spans-carry-no-payload", "labels a metric with the cwd", hooks{export: exportMetricWithCwd}},
 	{"privacy/stderr-carries-no-payload", "prints what is written", onRequest(write, func(_ *link, m *message) {
-		fmt.Fprintln(os.Stderr, "write", decoded(m.get("params.chunk").Str))
+		fmt.Fprintf(os.Stderr, "write %d\n", decoded(m.get("params.chunk").Str))
 	})},
 	{"privacy/spans-carry-no-process-id", "traces the id", tracing(start, "params.processId")},
 	{"privacy/unknown-method-is-not-exported", "traces the method", tracing("", "method")},
