@@ -21,6 +21,9 @@ type Profile struct {
 	// FeatureTransports lists, for a feature that not every transport can express,
 	// those that can.
 	FeatureTransports map[Feature][]Transport
+	// URLSchemes gives the transport that each scheme stands for, if the role can be
+	// attached to while it is already up.
+	URLSchemes map[string]Transport
 	// Args are appended to the command, each list for the purpose that its key
 	// names. A transport's name is such a purpose.
 	Args map[string][]string

@@ -84,7 +84,13 @@ func (r *run) record(i int, outcome harness.Outcome) {
 func (r *run) job(i int) harness.Job { return jobFor(r.target, r.rules[i].Role(), r.rules[i].ID) }
 
 func (r *run) pool() runner.Pool {
-	return runner.Pool{Workers: r.options.Jobs, Deadline: deadlineOf}
+	pool := runner.Pool{Workers: r.options.Jobs, Deadline: deadlineOf}
+	for _, program := range r.target.Roles {
+		if program.Collector != "" {
+			pool.Workers = 1 // Only one process can listen there.
+		}
+	}
+	return pool
 }
 
 func deadlineOf(job harness.Job) time.Duration { return suiteOf(job.Role).Deadline(job) }

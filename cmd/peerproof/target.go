@@ -26,12 +26,14 @@ type targetFlags struct {
 	transports, without, skip []string
 	strict, slow              bool
 	timeScale                 float64
+	attach                    attachFlags
 	// command is what follows --.
 	command []string
 }
 
 func (f *targetFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.file, "target", "", "read roles, commands and settings from a `FILE`")
+	f.attach.register(flags)
 	flags.StringSliceVar(&f.transports, "transport", nil, "use only this transport, by `NAME`")
 	flags.StringSliceVar(&f.without, "without", nil, "the target lacks a `FEATURE`, so its rules do not apply")
 	flags.StringVar(&f.baseline, "baseline", "", "read the rules known to be broken, with reasons, from a `FILE`")
@@ -56,7 +58,7 @@ func (f *targetFlags) choose(command *cobra.Command, args []string) (target.Targ
 		}
 	}
 	// An unset shell variable must not turn a check of the user's program into one of ours.
-	for _, name := range []string{"target", "baseline", "rule", "contract"} {
+	for _, name := range []string{"target", "url", "baseline", "rule", "contract"} {
 		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return target.Target{}, nil, fmt.Errorf("--%s is empty", name)
 		}
@@ -70,8 +72,10 @@ func (f *targetFlags) choose(command *cobra.Command, args []string) (target.Targ
 
 func (f *targetFlags) load(roles []spec.Role) (target.Target, error) {
 	switch {
-	case f.command != nil && f.file != "":
-		return target.Target{}, errors.New("give either --target or a command after --, not both")
+	case f.command != nil && f.file != "", f.attach.URL != "" && (f.command != nil || f.file != ""):
+		return target.Target{}, errors.New("give only one of --target, --url and a command after --")
+	case len(f.attach.args()) > 0:
+		return f.attach.target(roles)
 	case f.command != nil && len(roles) != 1:
 		return target.Target{}, fmt.Errorf("name the one role that the command plays, as in: peerproof run %s -- %s", spec.Roles()[0], text.Command(f.command...))
 	case f.command != nil:
@@ -149,6 +153,7 @@ func (f *targetFlags) rerun(rule spec.Rule) string {
 		}
 	}
 	add("--target", f.file)
+	argv = append(argv, f.attach.args()...)
 	add("--transport", text.Join(among(f.transports, profile.Transports), ","))
 	add("--without", text.Join(among(f.without, profile.Features), ","))
 	if f.timeScale != 1 {

@@ -35,6 +35,12 @@ func Load(path string) (Target, error) {
 		if info, err := os.Stat(program.Dir); err != nil || !info.IsDir() {
 			return Target{}, file.At(errors.New("dir: "+program.Dir+" is not a folder"), "roles", string(role), "dir")
 		}
+		if program.TokenFile != "" {
+			program.TokenFile = resolve(folder, program.TokenFile)
+		}
+		if err := program.ReadToken(); err != nil {
+			return Target{}, file.At(err, "roles", string(role), program.tokenKey())
+		}
 		loaded.Roles[role] = program
 	}
 	if written.BaselinePath != "" {

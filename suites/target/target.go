@@ -27,7 +27,7 @@ type Target struct {
 // Program says how to start one role. What it leaves out comes from the role's
 // [spec.Profile]. Command, Args, Env and Config may hold placeholders.
 type Program struct {
-	Command []string `yaml:"command,required"`
+	Command []string `yaml:"command"`
 	// InProcess names a Go implementation that this executable has registered with the
 	// role's package. With it, Command may be empty.
 	InProcess string `yaml:"-"`
@@ -49,6 +49,21 @@ type Program struct {
 	Args map[string][]string `yaml:"args"`
 	// Timings replaces, by name, the program's protocol deadlines.
 	Timings map[string]time.Duration `yaml:"timings"`
+
+	// URL, in place of a command, attaches to a program that is already up. It is never
+	// signalled, and its pids are taken to mean nothing here.
+	URL string `yaml:"url"`
+	// Token is sent to the URL as a bearer token. [Program.ReadToken] fills it in from
+	// the variable TokenEnv or the file TokenFile.
+	Token     string `yaml:"-"`
+	TokenEnv  string `yaml:"token-env"`
+	TokenFile string `yaml:"token-file"`
+	// Workdir is a folder on the attached program's side. Each case works in a new folder
+	// below it, and removes that. Empty means /tmp.
+	Workdir string `yaml:"workdir"`
+	// Collector is the HOST:PORT that the attached program exports to, where we listen.
+	// Without it, no telemetry rule applies. With it, cases run one at a time.
+	Collector string `yaml:"collector"`
 }
 
 // The placeholders of every role. Each is written in braces, as {collector}.

@@ -66,13 +66,14 @@ func (t Target) check() *mistake {
 }
 
 func (p Program) check(profile spec.Profile) *mistake {
-	if p.InProcess == "" && (len(p.Command) == 0 || p.Command[0] == "") {
-		return at(errors.New("the command is empty"), "command")
+	if p.URL == "" && p.InProcess == "" && (len(p.Command) == 0 || p.Command[0] == "") {
+		return at(errors.New("a command is needed, as in: command: [./my-server, --flag]"), "command")
 	}
 	if p.Transports != nil && len(p.Transports) == 0 {
 		return at(errors.New("at least one transport is needed"), "transports")
 	}
 	return cmp.Or(
+		p.checkAttachment(profile),
 		checkItems("transports", "transport", p.Transports, profile.Transports),
 		checkItems("features", "feature", p.Features, profile.Features),
 		checkItems("without", "feature", p.Without, profile.Features),

@@ -86,6 +86,7 @@ func (c *Case) prepare() {
 	c.Collector, err = collector.New(collector.Options{})
 	c.Must(err)
 	c.Cleanup(c.Collector.Close)
+	c.receiveAtFixedAddress()
 }
 
 func (c *Case) evidence() report.Evidence {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/peerproof/peerproof/spec"
@@ -47,6 +48,10 @@ func (j Job) profile() spec.Profile {
 
 // Transports are the program's, preferred first.
 func (j Job) Transports() []spec.Transport {
+	if j.Attached() {
+		scheme, _, _ := strings.Cut(strings.ToLower(j.Program.URL), "://")
+		return []spec.Transport{j.profile().URLSchemes[scheme]}
+	}
 	if j.Program.Transports != nil {
 		return j.Program.Transports
 	}

@@ -37,6 +37,9 @@ func (c *Case) Launch(launch Launch) *Process { return c.Start(c.Command(launch)
 
 // Command prepares a launch, for a case that must start it in its own way.
 func (c *Case) Command(launch Launch) proc.Command {
+	if c.Attached() {
+		c.NotApplicable(needsLaunch)
+	}
 	// Siblings, because Codex will not use a CODEX_HOME that is below its TMPDIR.
 	values := map[string]string{
 		target.PlaceholderHome: c.Folder("home"), target.PlaceholderCodexHome: c.Folder("codex-home"),

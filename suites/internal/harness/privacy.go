@@ -36,7 +36,9 @@ func (c *Case) AwaitExport(ctx context.Context, what string, arrived func() bool
 			c.Doubt("%s\n%s", doubt, text.Field("refused", text.Clip(request.URL, 100)+": "+request.Problem))
 		}
 	}
-	if len(c.Collector.Requests()) == 0 {
+	if c.Attached() {
+		doubt += "\n" + text.Field("hint", "the target must export to "+c.Program.Collector+" promptly: start it with OTEL_BSP_SCHEDULE_DELAY=50\nand OTEL_BLRP_SCHEDULE_DELAY=50, or use --time-scale")
+	} else if len(c.Collector.Requests()) == 0 {
 		doubt = "the target exported nothing\n" + text.Field("hint", "if it has no telemetry, use --without telemetry")
 	}
 	c.Doubt("%s", doubt)

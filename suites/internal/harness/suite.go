@@ -34,10 +34,11 @@ type Suite struct {
 }
 
 type definition struct {
-	body       Body
-	transports []spec.Transport
-	timing     string
-	lengthy    bool
+	body        Body
+	transports  []spec.Transport
+	timing      string
+	needsLaunch bool
+	lengthy     bool
 }
 
 // Option says what a case needs, beyond the features of its rule.
@@ -56,6 +57,10 @@ func WaitsOut(timing string) Option {
 
 // Lengthy marks a case that may take seconds, so that it is started early.
 func Lengthy(d *definition) { d.lengthy = true }
+
+// NeedsLaunch marks a case that starts the program in its own way, signals it or reads
+// its streams. The rule does not apply to a program that is attached to by URL.
+func NeedsLaunch(d *definition) { d.needsLaunch = true }
 
 // Add gives a rule its case. The result lets it be called in a var declaration.
 func (s *Suite) Add(id string, body Body, options ...Option) bool {
@@ -86,10 +91,13 @@ func (s *Suite) Inapplicable(job Job) string {
 			return fmt.Sprintf("the target does not claim the feature %s", feature)
 		}
 	}
+	needs := s.definitionOf(job)
+	if why := job.ruledOutByAttachment(rule, needs.needsLaunch); why != "" {
+		return why
+	}
 	if _, why := s.usableTransports(job); why != "" {
 		return why
 	}
-	needs := s.definitionOf(job)
 	if wait := job.Timing(needs.timing); wait > slowTiming && !job.Slow {
 		return fmt.Sprintf("needs --slow: it waits out the target's %s timing of %gs", needs.timing, wait.Seconds())
 	}
