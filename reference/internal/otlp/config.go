@@ -64,7 +64,7 @@ func loadExporter(settings settings, key string, getenv func(string) string, sig
 		exporter, err = exporterFromVariables(getenv, signal)
 	}
 	if err == nil && exporter.Protocol != "" {
-		err = CheckEndpoint(exporter.Endpoint)
+		err = cmp.Or(CheckEndpoint(exporter.Endpoint), refuseCertificates(exporter, getenv, signal))
 	}
 	if err != nil {
 		return Exporter{}, fmt.Errorf("%s: %w", source, err)
@@ -80,8 +80,20 @@ func CheckEndpoint(endpoint string) error {
 	return nil
 }
 
-// exporterFromVariables leaves headers, compression, timeouts and certificates to
-// the SDK, which reads those variables itself.
+// refuseCertificates exists because our HTTP transport would silently ignore them.
+func refuseCertificates(exporter Exporter, getenv func(string) string, signal string) error {
+	for _, prefix := range []string{"OTEL_EXPORTER_OTLP_", "OTEL_EXPORTER_OTLP_" + strings.ToUpper(signal) + "_"} {
+		for _, name := range []string{prefix + "CERTIFICATE", prefix + "CLIENT_CERTIFICATE"} {
+			if exporter.Protocol != GRPC && getenv(name) != "" {
+				return fmt.Errorf("%s works only with grpc; over HTTP, name the authority in SSL_CERT_FILE", name)
+			}
+		}
+	}
+	return nil
+}
+
+// exporterFromVariables leaves headers and compression to the SDK, which reads those
+// variables itself.
 func exporterFromVariables(getenv func(string) string, signal string) (Exporter, error) {
 	upper := strings.ToUpper(signal)
 	kind := cmp.Or(getenv("OTEL_"+upper+"_EXPORTER"), "otlp")

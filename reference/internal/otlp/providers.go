@@ -21,8 +21,12 @@ import (
 	"github.com/peerproof/peerproof/internal/buildinfo"
 )
 
-// flushTime bounds the last export, so that a dead collector cannot hold up an exit.
-const flushTime = 3 * time.Second
+const (
+	// flushTime bounds the last export, so that a dead collector cannot hold up an exit.
+	flushTime = 3 * time.Second
+	// attemptTime is OTLP's default timeout.
+	attemptTime = 10 * time.Second
+)
 
 // retry starts sooner than the SDK's 5 s, which would outlast the last flush.
 var retry = otlptracehttp.RetryConfig{
@@ -48,6 +52,10 @@ func Start(ctx context.Context, service string, config Config, transport http.Ro
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
+	if transport == nil {
+		transport = http.DefaultTransport
+	}
+	transport = retryable{next: transport}
 	providers := &Providers{}
 	if config.Logs.Protocol != "" {
 		exporter, err := newLogExporter(ctx, config.Logs, transport)
@@ -98,9 +106,7 @@ func newLogExporter(ctx context.Context, to Exporter, transport http.RoundTrippe
 		transport = jsonLogs{next: transport}
 		options = append(options, otlploghttp.WithCompression(otlploghttp.NoCompression))
 	}
-	if transport != nil {
-		options = append(options, otlploghttp.WithHTTPClient(&http.Client{Transport: transport}))
-	}
+	options = append(options, otlploghttp.WithHTTPClient(&http.Client{Transport: transport, Timeout: attemptTime}))
 	return otlploghttp.New(ctx, withHeaders(options, otlploghttp.WithHeaders, to.Headers)...)
 }
 
@@ -114,8 +120,6 @@ func newSpanExporter(ctx context.Context, to Exporter, transport http.RoundTripp
 		encoding = otlptracehttp.EncodingJSON
 	}
 	options := []otlptracehttp.Option{otlptracehttp.WithEndpointURL(to.Endpoint), otlptracehttp.WithRetry(retry), otlptracehttp.WithEncoding(encoding)}
-	if transport != nil {
-		options = append(options, otlptracehttp.WithHTTPClient(&http.Client{Transport: transport}))
-	}
+	options = append(options, otlptracehttp.WithHTTPClient(&http.Client{Transport: transport, Timeout: attemptTime}))
 	return otlptracehttp.New(ctx, withHeaders(options, otlptracehttp.WithHeaders, to.Headers)...)
 }
