@@ -1,7 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-.PHONY: build test race lint vet selfcheck interop clean
+.PHONY: build test race lint vet selfcheck interop docs clean
 
 build:
 	go build -o bin/peerproof ./cmd/peerproof
@@ -28,6 +28,9 @@ vet:
 # RULES=GLOB narrows it, and V=1 prints what each fault's finding looks like.
 selfcheck:
 	go test -tags selfcheck -count=1 -timeout 20m -run '^TestSelfCheck$$' $(if $(V),-v) ./suites
+
+docs:
+	go test ./docs -run TestRuleReferenceIsCurrent -update
 
 # Real programs are installed into .interop, and each runs with only loopback. A file
 # in interop/ adds its own targets to this one.
