@@ -20,7 +20,7 @@ func Register(t target.Target, filter Filter) bool {
 	if err != nil {
 		return ginkgo.It("has a valid Peerproof target", func() { ginkgo.Fail(err.Error()) })
 	}
-	probes := map[spec.Role]harness.Outcome{}
+	probes, bench := map[spec.Role]harness.Outcome{}, newBench(t, nil)
 	for _, rule := range rules {
 		labels := ginkgo.Label(string(rule.Role()), string(rule.Contract()), string(rule.Level))
 		ginkgo.It(rule.ID, labels, func(ctx ginkgo.SpecContext) {
@@ -38,11 +38,11 @@ func Register(t target.Target, filter Filter) bool {
 			}
 			switch {
 			case probe.Status == harness.Held:
-				conclude(judge(rule, suite.Execute(ctx, job), t.Baseline), t.Strict)
+				conclude(bench.result(rule, suite.Execute(ctx, job)), t.Strict)
 			case probed:
 				ginkgo.Skip("the target is not usable, as the first spec of this role has reported")
 			default:
-				conclude(judge(rule, diagnosis(probe), nil), t.Strict)
+				conclude(bench.result(rule, diagnosis(probe)), t.Strict)
 			}
 		})
 	}

@@ -22,6 +22,11 @@ type Options struct {
 	Jobs int
 	// Repeat runs each rule that many times, and reports its worst outcome.
 	Repeat int
+	// Shard, unless zero, runs only that share of the selected rules. [report.Merge]
+	// joins the reports.
+	Shard report.Shard
+	// RunID goes into the report. Shards are merged only if theirs are the same.
+	RunID string
 
 	// Rerun gives the command that a finding offers for running its rule again.
 	Rerun func(spec.Rule) string
@@ -43,6 +48,11 @@ func Run(ctx context.Context, t target.Target, options Options) (report.Report, 
 	if err != nil {
 		return report.Report{}, err
 	}
+	if options.Shard != (report.Shard{}) {
+		if err := options.Shard.Validate(); err != nil {
+			return report.Report{}, err
+		}
+	}
 	r := newRun(t, rules, options)
 	if options.Planned != nil {
 		planned := r.report
@@ -51,6 +61,7 @@ func Run(ctx context.Context, t target.Target, options Options) (report.Report, 
 	}
 	r.runCases(ctx, r.probe(ctx, r.applicable()))
 	r.report.Seconds = roundToMillis(time.Since(r.report.Started).Seconds())
+	r.report.Unfinished = ctx.Err() != nil
 	return r.report, nil
 }
 
@@ -58,27 +69,29 @@ func Run(ctx context.Context, t target.Target, options Options) (report.Report, 
 type run struct {
 	target  target.Target
 	options Options
+	bench   bench
 	rules   []spec.Rule
 	report  report.Report
 }
 
 func newRun(t target.Target, rules []spec.Rule, options Options) *run {
-	r := &run{target: t, options: options, rules: rules, report: report.Report{
+	r := &run{target: t, options: options, bench: newBench(t, options.Rerun), rules: rules, report: report.Report{
 		Version: report.Version, Peerproof: buildinfo.Version(), Started: time.Now(), Strict: t.Strict,
-		Results: make([]report.Result, len(rules)),
+		Unfinished: true, RunID: options.RunID,
 	}}
-	for i := range rules {
+	r.report.Targets = r.describeTargets()
+	if options.Shard != (report.Shard{}) {
+		r.narrowTo(options.Shard)
+	}
+	r.report.Results = make([]report.Result, len(r.rules))
+	for i := range r.rules {
 		r.record(i, harness.Outcome{Status: harness.Errored, Message: "not judged: the run did not finish"})
 	}
 	return r
 }
 
 func (r *run) record(i int, outcome harness.Outcome) {
-	result := judge(r.rules[i], outcome, r.target.Baseline)
-	if r.options.Rerun != nil && result.Verdict != report.Pass {
-		result.Rerun = r.options.Rerun(r.rules[i])
-	}
-	r.report.Results[i] = result
+	r.report.Results[i] = r.bench.result(r.rules[i], outcome)
 }
 
 func (r *run) job(i int) harness.Job { return jobFor(r.target, r.rules[i].Role(), r.rules[i].ID) }

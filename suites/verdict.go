@@ -7,14 +7,37 @@ import (
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/internal/harness"
+	"github.com/peerproof/peerproof/suites/internal/redact"
 	"github.com/peerproof/peerproof/suites/report"
 	"github.com/peerproof/peerproof/suites/target"
 )
 
+// bench turns outcomes into results. Every result of [Run] and of [Register] comes from
+// it, so it is the one place where the user's credentials are taken out.
+type bench struct {
+	baseline    target.Baseline
+	credentials *redact.Redactor
+	// rerun may be nil.
+	rerun func(spec.Rule) string
+}
+
+func newBench(t target.Target, rerun func(spec.Rule) string) bench {
+	return bench{baseline: t.Baseline, credentials: redact.For(t), rerun: rerun}
+}
+
+func (b bench) result(rule spec.Rule, outcome harness.Outcome) report.Result {
+	result := judge(rule, outcome, b.baseline)
+	b.credentials.Within(&result.Message, &result.Reason, &result.Evidence)
+	if b.rerun != nil && result.Verdict != report.Pass {
+		result.Rerun = b.credentials.Command(b.rerun(rule))
+	}
+	return result
+}
+
 // judge applies the rule's level and the baseline.
 func judge(rule spec.Rule, outcome harness.Outcome, baseline target.Baseline) report.Result {
 	result := report.Result{
-		Rule: rule.ID, Role: rule.Role(), Contract: rule.Contract(), Level: rule.Level, Statement: rule.Statement,
+		Rule: rule.ID, Role: rule.Role(), Contract: rule.Contract(), Level: rule.Level, Statement: rule.Statement, Basis: rule.Basis,
 		Seconds: roundToMillis(outcome.Seconds), Message: outcome.Message, Evidence: outcome.Evidence,
 	}
 	reason, listed := baseline[rule.ID]

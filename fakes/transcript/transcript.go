@@ -59,6 +59,14 @@ type Transcript struct {
 // New starts a transcript's clock.
 func New() *Transcript { return &Transcript{start: time.Now()} }
 
+// Seconds places a moment on the transcript's clock, to the microsecond.
+func (t *Transcript) Seconds(moment time.Time) float64 {
+	if t == nil {
+		return 0
+	}
+	return float64(moment.Sub(t.start).Microseconds()) / 1e6
+}
+
 // Add records a message.
 func (t *Transcript) Add(peer string, kind Kind, message []byte) {
 	if t == nil {
@@ -67,7 +75,7 @@ func (t *Transcript) Add(peer string, kind Kind, message []byte) {
 	entry := Entry{Peer: peer, Kind: kind, Text: text.Clip(message, entryBytes)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	entry.Seconds = float64(time.Since(t.start).Microseconds()) / 1e6
+	entry.Seconds = t.Seconds(time.Now())
 	if len(t.head) < headEntries {
 		t.head = append(t.head, entry)
 		return

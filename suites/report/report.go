@@ -1,5 +1,5 @@
-// Package report holds the result of a run. The console text, the JSON and JUnit
-// files and the exit status all derive from one [Report].
+// Package report holds the result of a run. The console text, the JSON, JUnit, HTML
+// and Markdown files and the exit status all derive from one [Report].
 package report
 
 import (
@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/peerproof/peerproof/fakes/transcript"
 	"github.com/peerproof/peerproof/spec"
 )
 
@@ -31,6 +30,12 @@ const (
 
 var verdicts = []Verdict{Pass, Warn, Fail, Known, Fixed, NotApplicable, Error}
 
+// Broken reports whether the rule was exercised and did not hold.
+func (v Verdict) Broken() bool { return v == Warn || v == Fail || v == Known }
+
+// Held reports whether the rule was exercised and held.
+func (v Verdict) Held() bool { return v == Pass || v == Fixed }
+
 // Result is the verdict on one rule. Its texts are safe to print.
 type Result struct {
 	Rule     string        `json:"rule"`
@@ -42,20 +47,13 @@ type Result struct {
 	// Message says what was seen. It is empty for a pass.
 	Message   string `json:"message"`
 	Statement string `json:"statement"`
+	// Basis says why the rule is believed.
+	Basis string `json:"basis,omitempty"`
 	// Reason is the baseline's, for the verdicts known and fixed.
 	Reason string `json:"reason,omitempty"`
 	// Rerun is a command that runs just this rule.
 	Rerun string `json:"rerun,omitempty"`
 	Evidence
-}
-
-// Evidence is kept for a rule that was broken or could not be run.
-type Evidence struct {
-	// Excerpt is the part of the transcript that matters most.
-	Excerpt    []transcript.Entry `json:"excerpt,omitempty"`
-	Transcript []transcript.Entry `json:"transcript,omitempty"`
-	// Stderr is the end of the target's stderr.
-	Stderr string `json:"stderr,omitempty"`
 }
 
 // Report has one result for each selected rule, in the order of the catalogue.
@@ -66,7 +64,15 @@ type Report struct {
 	Started   time.Time `json:"started"`
 	Seconds   float64   `json:"seconds"`
 	// Strict means that a warning fails the run.
-	Strict  bool     `json:"strict"`
+	Strict bool `json:"strict"`
+	// Unfinished means that the run was interrupted or killed.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// RunID is the user's name for the run, such as a commit.
+	RunID string `json:"runId,omitempty"`
+	// Targets holds each role's command or URL.
+	Targets map[spec.Role]string `json:"targets,omitempty"`
+	// Part is set if the report covers only one shard of a run.
+	Part    *Part    `json:"part,omitempty"`
 	Results []Result `json:"results"`
 }
 
@@ -86,11 +92,16 @@ func (r Report) Count(verdict Verdict) int {
 	return count
 }
 
+// isEmptyRun leaves out a shard, since the other shards may have exercised rules.
+func (r Report) isEmptyRun() bool {
+	return r.Count(NotApplicable) == len(r.Results) && (r.Part == nil || r.Part.Count == 1)
+}
+
 // ExitStatus is 2 if a rule could not be run or none applied, 1 if a result fails
-// the run, and otherwise 0.
+// the run, and otherwise 0. One shard of several need not have a rule that applies.
 func (r Report) ExitStatus() int {
 	switch {
-	case r.Count(Error) > 0 || r.Count(NotApplicable) == len(r.Results):
+	case r.Count(Error) > 0 || r.Unfinished || r.isEmptyRun():
 		return 2
 	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Fails(r.Strict) }):
 		return 1
@@ -100,9 +111,11 @@ func (r Report) ExitStatus() int {
 }
 
 // WriteJSON writes the report as indented JSON.
-func (r Report) WriteJSON(w io.Writer) error {
+func (r Report) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }

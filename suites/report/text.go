@@ -15,6 +15,8 @@ const (
 	wireWidth = 150
 )
 
+var byUrgency = []Verdict{NotApplicable, Known, Warn, Fixed, Fail, Error}
+
 // Label is the verdict as the console shows it: in capitals if it needs a look.
 func (v Verdict) Label() string {
 	switch v {
@@ -62,10 +64,7 @@ func (r Result) details() string {
 func (r Report) WriteText(w io.Writer, colour bool) error {
 	var out strings.Builder
 	for _, group := range r.byCause() {
-		first, subject := group[0], group[0].Rule
-		if len(group) > 1 {
-			first.Statement, subject = "", fmt.Sprintf("%d %s rules", len(group), first.Role)
-		}
+		first, subject := leadOf(group)
 		if first.Verdict == Known || first.Verdict == NotApplicable {
 			first.Statement, first.Evidence, first.Rerun = "", Evidence{}, ""
 		}
@@ -76,10 +75,19 @@ func (r Report) WriteText(w io.Writer, colour bool) error {
 	return err
 }
 
+// leadOf is the result that stands for a group, and the group's name.
+func leadOf(group []Result) (lead Result, subject string) {
+	if lead = group[0]; len(group) == 1 {
+		return lead, lead.Rule
+	}
+	lead.Statement, lead.Basis = "", ""
+	return lead, fmt.Sprintf("%d %s rules", len(group), lead.Role)
+}
+
 // byCause groups all but the passes, with what needs action last, nearest the prompt.
 func (r Report) byCause() [][]Result {
 	var groups [][]Result
-	for _, verdict := range []Verdict{NotApplicable, Known, Warn, Fixed, Fail, Error} {
+	for _, verdict := range byUrgency {
 		for _, result := range r.Results {
 			if result.Verdict != verdict {
 				continue
@@ -99,17 +107,29 @@ func (r Report) byCause() [][]Result {
 
 func (r Report) summary(colour bool) string {
 	var counts []string
-	for _, verdict := range verdicts {
-		if count := r.Count(verdict); count > 0 {
-			counts = append(counts, verdict.paint(fmt.Sprintf("%d %s", count, verdict), colour))
-		}
+	for _, t := range r.tallies() {
+		counts = append(counts, t.Verdict.paint(fmt.Sprintf("%d %s", t.Count, t.Verdict), colour))
 	}
-	summary := fmt.Sprintf("%s in %.1fs: %s", text.Count(len(r.Results), "rule"), r.Seconds, strings.Join(counts, ", "))
+	summary := fmt.Sprintf("%s in %.1fs", text.Count(len(r.Results), "rule"), r.Seconds)
+	if counts != nil {
+		summary += ": " + strings.Join(counts, ", ")
+	}
+	return strings.Join(append([]string{summary}, r.caveats()...), "\n")
+}
+
+// caveats are what the counts alone do not tell.
+func (r Report) caveats() (sentences []string) {
+	if r.Unfinished {
+		sentences = append(sentences, "The run did not finish.")
+	}
+	if r.Part != nil && r.Part.Count > 1 {
+		sentences = append(sentences, fmt.Sprintf("This is shard %v. The verdict on the whole run comes from merging the shards' reports.", r.Part.Shard))
+	}
 	switch {
-	case r.Count(NotApplicable) == len(r.Results):
-		summary += "\nNo rule was exercised, so this is not a pass."
+	case r.isEmptyRun():
+		sentences = append(sentences, "No rule was exercised, so this is not a pass.")
 	case r.Strict && r.Count(Warn) > 0:
-		summary += "\nThe run is strict, so a warning fails it."
+		sentences = append(sentences, "The run is strict, so a warning fails it.")
 	}
-	return summary
+	return sentences
 }

@@ -37,6 +37,8 @@ type Case struct {
 	doubt     string
 	// focus holds the texts whose lines of the transcript a finding shows.
 	focus []string
+	leaks []foundLeak
+	lives lives
 }
 
 // ending unwinds the body.

@@ -92,11 +92,16 @@ func (c *Case) prepare() {
 func (c *Case) evidence() report.Evidence {
 	evidence := report.Evidence{Transcript: c.Transcript.Entries()}
 	evidence.Excerpt = excerpt(evidence.Transcript, c.focus)
+	evidence.Timeline = c.timeline(evidence.Transcript)
+	if c.Collector != nil {
+		evidence.Telemetry = c.telemetry(evidence.Transcript)
+	}
 	for _, process := range c.processes {
 		if tail := process.stderr.tail(); tail != "" {
 			evidence.Stderr = tail
 		}
 	}
+	evidence.Leaks = c.markLeaks(evidence)
 	return evidence
 }
 

@@ -58,7 +58,7 @@ func (c *Case) ExpectNoLeaks(canaries Canaries, signals ...collector.Signal) {
 	c.Collector.Close()
 	leaks, err := c.Collector.Leaks(canaries...)
 	// A request to an unknown path could be of any signal.
-	c.judgeLeaks(canaries, err, slices.DeleteFunc(leaks, func(leak collector.Leak) bool {
+	c.judgeLeaks(canaries, err, c.exportOf, slices.DeleteFunc(leaks, func(leak collector.Leak) bool {
 		return len(signals) > 0 && leak.Signal != "" && !slices.Contains(signals, leak.Signal)
 	}))
 }
@@ -66,7 +66,7 @@ func (c *Case) ExpectNoLeaks(canaries Canaries, signals ...collector.Signal) {
 // ExpectNoLeaksIn is ExpectNoLeaks for other data, which the name describes.
 func (c *Case) ExpectNoLeaksIn(name string, data []byte, canaries Canaries) {
 	leaks, err := collector.Search(name, data, canaries...)
-	c.judgeLeaks(canaries, err, leaks)
+	c.judgeLeaks(canaries, err, func(collector.Leak) []byte { return data }, leaks)
 }
 
 // ExpectNoLeaksOnStderr is ExpectNoLeaks for the program's stderr.
@@ -78,7 +78,7 @@ func (p *Process) ExpectNoLeaksOnStderr(canaries Canaries) {
 	p.c.ExpectNoLeaksIn("stderr", data, canaries)
 }
 
-func (c *Case) judgeLeaks(canaries Canaries, err error, leaks []collector.Leak) {
+func (c *Case) judgeLeaks(canaries Canaries, err error, sourceOf func(collector.Leak) []byte, leaks []collector.Leak) {
 	const placesShown = 4
 	if err != nil {
 		c.Doubt("%v", err)
@@ -86,9 +86,12 @@ func (c *Case) judgeLeaks(canaries Canaries, err error, leaks []collector.Leak) 
 	var lines []string
 	for _, canary := range canaries {
 		var places []string
+		var first collector.Leak
 		for _, leak := range leaks {
 			if leak.Label == canary.Label {
-				places = append(places, leak.Place())
+				if places = append(places, leak.Place()); len(places) == 1 {
+					first = leak
+				}
 			}
 		}
 		planted := text.Field("planted", canary.Label)
@@ -98,6 +101,7 @@ func (c *Case) judgeLeaks(canaries Canaries, err error, leaks []collector.Leak) 
 		if len(places) > placesShown {
 			places = append(places[:placesShown], "and "+text.Count(len(places)-placesShown, "more place"))
 		}
+		c.keepLeak(canaries, canary.Label, places, sourceOf(first))
 		lines, c.focus = append(lines, planted, text.Field("found", text.Join(places, "\n"))), append(c.focus, canary.Text)
 	}
 	if lines != nil {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,9 +30,11 @@ type Process struct {
 
 func watch(c *Case, tree *proc.Tree) *Process {
 	p := &Process{Tree: tree, c: c, stderr: newCapture(), noted: make(chan struct{})}
+	launched := c.noteLaunch(tree.PID())
 	p.readers.Go(func() { p.stderr.readFrom(tree.Stderr) })
 	p.readers.Go(func() {
 		c.Transcript.Eventf("", "the target %v", tree.Exit())
+		c.noteExit(launched, tree.Exit())
 		close(p.noted)
 	})
 	c.Cleanup(func() {
@@ -89,8 +92,14 @@ func (p *Process) Unusable(ctx context.Context, cause error) {
 
 // Send signals the program, and notes that in the transcript.
 func (p *Process) Send(signal syscall.Signal) {
-	p.c.Transcript.Eventf("", "we send the target signal %d (%v)", int(signal), signal)
+	p.c.Transcript.Eventf("", "we send the target %s", signalName(signal))
 	p.Signal(signal)
+}
+
+func signalName(signal syscall.Signal) string {
+	return cmp.Or(map[syscall.Signal]string{
+		syscall.SIGHUP: "SIGHUP", syscall.SIGINT: "SIGINT", syscall.SIGQUIT: "SIGQUIT", syscall.SIGKILL: "SIGKILL", syscall.SIGTERM: "SIGTERM",
+	}[signal], fmt.Sprintf("signal %d (%v)", int(signal), signal))
 }
 
 // AwaitExit reports whether the program itself ended in time.
@@ -125,7 +134,9 @@ func (p *Process) Member(name string, pid int) Member {
 		p.c.Abort("%s reported a pid that is not a live descendant of the target\n%s", name,
 			text.Field("hint", "if the target runs its children out of our sight, use --without host-processes"))
 	}
-	return Member{Name: name, Info: info}
+	member := Member{Name: name, Info: info}
+	p.c.follow(member)
+	return member
 }
 
 // Member is a process that was seen alive.
@@ -136,6 +147,7 @@ type Member struct {
 
 // ExpectGone breaks the rule unless every member is dead in time.
 func (c *Case) ExpectGone(ctx context.Context, wait time.Duration, after string, members ...Member) {
+	c.noteDue(wait, after, members)
 	var alive []string
 	gone := c.Poll(ctx, wait, func() bool {
 		alive = nil
@@ -147,6 +159,7 @@ func (c *Case) ExpectGone(ctx context.Context, wait time.Duration, after string,
 		return alive == nil
 	})
 	if !gone {
+		c.noteOverdue(members)
 		c.Broken(Mismatch("no process left after "+after, fmt.Sprintf("still running %v later: %s", wait, strings.Join(alive, ", "))))
 	}
 }

@@ -1,0 +1,166 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/peerproof/peerproof/fakes/transcript"
+	"github.com/peerproof/peerproof/internal/text"
+)
+
+// chart is rows on one axis of time: a trace's waterfall, or the teardown.
+type chart struct {
+	Title    string
+	From, To float64
+	Rows     []row
+	// Lines are drawn across all the rows.
+	Lines []row
+}
+
+// row is a bar or, if Point is set, an instant.
+type row struct {
+	Name       marked
+	Depth      int
+	Start, End float64
+	Point      bool
+	// Class gives the colour, and Tag is a word before the name.
+	Class, Tag string
+	// Note stands at the end of the row.
+	Note       string
+	Attributes []markedAttribute
+}
+
+type markedAttribute struct{ Key, Value marked }
+
+// Leaks reports whether a leak is marked in the row.
+func (r row) Leaks() bool {
+	return r.Name.HasMark() || slices.ContainsFunc(r.Attributes, func(a markedAttribute) bool { return a.Key.HasMark() || a.Value.HasMark() })
+}
+
+// Leaks reports whether a leak is marked in the chart.
+func (c chart) Leaks() bool { return slices.ContainsFunc(c.Rows, row.Leaks) }
+
+// Length is the time that the axis covers.
+func (c chart) Length() float64 { return c.To - c.From }
+
+// At places a time on the axis, in percent.
+func (c chart) At(seconds float64) string {
+	share := (seconds - c.From) / c.Length()
+	if math.IsNaN(share) {
+		share = 0
+	}
+	return fmt.Sprintf("%.2f", 100*min(max(share, 0), 1))
+}
+
+func (c *chart) add(r row) {
+	if c.Rows == nil {
+		c.From, c.To = r.Start, r.Start
+	}
+	c.Rows, c.From, c.To = append(c.Rows, r), min(c.From, r.Start, r.End), max(c.To, r.Start, r.End)
+}
+
+// traceCharts gives each trace its own axis, since a span may be a millionth as long as
+// its case. Those with a leak come first.
+func traceCharts(telemetry Telemetry, m marker) []chart {
+	const deepest = 12
+	var charts []chart
+	byTrace := map[string]int{}
+	for _, span := range telemetry.Spans {
+		if _, begun := byTrace[span.Trace]; !begun {
+			byTrace[span.Trace], charts = len(charts), append(charts, chart{Title: "trace " + text.Printable(span.Trace)})
+		}
+		c, depth := &charts[byTrace[span.Trace]], min(max(span.Depth, 0), deepest)
+		bar := row{Name: m.mark(span.Name), Depth: depth, Start: span.Start, End: span.End, Class: "span", Note: duration(span.End - span.Start)}
+		if span.Failed {
+			bar.Class, bar.Tag = "failed", "error"
+		}
+		bar.Attributes = m.attributes(slices.Concat(span.Attributes, []Attribute{{"(span)", span.ID}, {"(parent)", cmp.Or(span.Parent, "none")}}))
+		c.add(bar)
+		for _, event := range span.Events {
+			c.add(eventRow(event, depth+1, m))
+		}
+	}
+	if len(telemetry.Logs) > 0 {
+		loose := chart{Title: "logs outside these spans"}
+		for _, event := range telemetry.Logs {
+			loose.add(eventRow(event, 0, m))
+		}
+		charts = append(charts, loose)
+	}
+	leaking := slices.DeleteFunc(slices.Clone(charts), func(c chart) bool { return !c.Leaks() })
+	return append(leaking, slices.DeleteFunc(charts, chart.Leaks)...)
+}
+
+func eventRow(event Event, depth int, m marker) row {
+	kind := "event"
+	if event.IsLog {
+		kind = "log"
+	}
+	return row{
+		Name: m.mark(cmp.Or(event.Name, "(no name)")), Depth: depth, Start: event.Seconds, End: event.Seconds, Point: true,
+		Class: kind, Tag: kind, Note: moment(event.Seconds), Attributes: m.attributes(event.Attributes),
+	}
+}
+
+func (m marker) attributes(attributes []Attribute) (shown []markedAttribute) {
+	for _, attribute := range attributes {
+		shown = append(shown, markedAttribute{m.mark(attribute.Key), m.mark(attribute.Value)})
+	}
+	return shown
+}
+
+var stopEvent = regexp.MustCompile(`(?i)\b(sig(kill|term|int|hup|quit)|stdin)\b`)
+
+// teardownChart has a bar for each process, and below them the events in order of time.
+func teardownChart(timeline Timeline, m marker) *chart {
+	if len(timeline.Processes) == 0 {
+		return nil
+	}
+	c := &chart{Title: "processes"}
+	var points []row
+	point := func(seconds float64, class, name string) {
+		points = append(points, row{Name: m.mark(name), Start: seconds, End: seconds, Point: true, Class: class, Note: moment(seconds)})
+	}
+	for _, event := range timeline.Events {
+		point(event.Seconds, classOf(event), strings.TrimSpace(event.Peer+" "+event.Text))
+	}
+	for _, process := range timeline.Processes {
+		name := fmt.Sprintf("%s (pid %d)", process.Name, process.PID)
+		c.add(row{Name: m.mark(name), Start: process.From, End: process.Until, Class: string(process.Fate), Note: string(process.Fate)})
+		// The exit of a launched program is among the events already.
+		if process.Fate == Ended && process.Exit == "" {
+			point(process.Until, "death", name+" is gone")
+		} else if process.Fate == Survived {
+			point(process.Until, "overdue", name+" is still running")
+		}
+	}
+	slices.SortStableFunc(points, func(a, b row) int { return cmp.Compare(a.Start, b.Start) })
+	for _, p := range points {
+		if c.add(p); p.Class == "stop" || p.Class == "kill" {
+			c.Lines = append(c.Lines, p)
+		}
+	}
+	return c
+}
+
+// classOf goes by the words, since a role describes its events freely. Only a colour depends on it.
+func classOf(event transcript.Entry) string {
+	switch word := strings.ToLower(stopEvent.FindString(event.Text)); {
+	case strings.HasPrefix(event.Text, "started "):
+		return "event"
+	case strings.HasPrefix(event.Text, "the target exited"), strings.HasPrefix(event.Text, "the target was killed"):
+		return "death"
+	case strings.HasPrefix(event.Text, "due to end "):
+		return "stop"
+	case word == "sigkill":
+		return "kill"
+	case word != "":
+		return "stop"
+	default:
+		return "event"
+	}
+}
