@@ -30,9 +30,14 @@ type console struct {
 }
 
 func newConsole(out *os.File) *console {
-	live := term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == ""
-	return &console{out: out, live: live, ended: make(chan struct{})}
+	return &console{out: out, live: isLive(out), ended: make(chan struct{})}
 }
+
+func isLive(out *os.File) bool {
+	return term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == ""
+}
+
+func takesColour(out *os.File) bool { return isLive(out) && os.Getenv("NO_COLOR") == "" }
 
 func (c *console) begin(planned report.Report) {
 	c.start, c.total = planned.Started, len(planned.Results)
@@ -83,8 +88,7 @@ func (c *console) draw() {
 	fmt.Fprint(c.out, eraseLine+line)
 }
 
-func (c *console) end(result report.Report) error {
+func (c *console) end() {
 	close(c.ended)
 	c.clock.Wait()
-	return result.WriteText(c.out, c.live && os.Getenv("NO_COLOR") == "")
 }

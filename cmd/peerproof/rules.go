@@ -19,7 +19,8 @@ func newRulesCommand() *cobra.Command {
 		Short: "List the rules",
 		Example: `  peerproof rules privacy
   peerproof rules --json 'exec-server/*/tty-*'`,
-		Args: cobra.MaximumNArgs(1),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeFromRoles(ruleIDs),
 		RunE: func(command *cobra.Command, args []string) error {
 			rules, err := spec.Matching(append(args, "*")[0])
 			if err != nil {

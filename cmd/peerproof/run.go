@@ -25,6 +25,7 @@ type runFlags struct {
 	reports          reportFiles
 	rules, contracts []string
 	jobs, repeat     int
+	shard, runID     string
 }
 
 func newRunCommand() *cobra.Command {
@@ -39,7 +40,9 @@ a rule could not be run or none applied, and otherwise 0.`,
 		Example: `  peerproof run
   peerproof run exec-server -- codex exec-server
   peerproof run exec-server --without telemetry --contract teardown -- ./my-server
-  peerproof run --target target.yaml --junit report.xml`,
+  peerproof run --target target.yaml --html report.html --junit report.xml
+  peerproof run --target target.yaml --write-baseline baseline.yaml
+  peerproof run --target target.yaml --shard 2/4 --json part-2.json`,
 		RunE: f.run,
 	}
 	flags := command.Flags()
@@ -49,6 +52,8 @@ a rule could not be run or none applied, and otherwise 0.`,
 	flags.StringSliceVar(&f.contracts, "contract", nil, "run only the rules of a contract, by `NAME`: protocol, privacy, spans, teardown")
 	flags.IntVar(&f.jobs, "jobs", 0, "run `N` cases at a time (default: four for each core)")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each rule `N` times and report its worst outcome")
+	flags.StringVar(&f.shard, "shard", "", "run only share I of N of the rules, written `I/N`")
+	flags.StringVar(&f.runID, "run-id", "", "name the run, as by its commit; shards merge only with those of the same `ID`")
 	f.reports.register(flags)
 	return command
 }
@@ -64,15 +69,25 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.reports.check(f.file, f.baseline); err != nil {
+	if err := f.reports.check(f.file, f.attach.TokenFile); err != nil {
 		return err
+	}
+	// The baseline that is read may be the one that is written, but never a report.
+	if err := checkOutputs(f.reports.paths(), []string{f.baseline}); err != nil {
+		return err
+	}
+	var shard report.Shard
+	if command.Flags().Changed("shard") {
+		if shard, err = report.ParseShard(f.shard); err != nil {
+			return err
+		}
 	}
 	console := newConsole(f.reports.consoleStream())
 	ctx, stop := interruptible(command.Context())
 	defer stop()
 	result, err := suites.Run(ctx, chosen, suites.Options{
 		Filter: suites.Filter{Roles: roles, Contracts: named[spec.Contract](f.contracts), Rules: f.rules},
-		Jobs:   f.jobs, Repeat: f.repeat,
+		Jobs:   f.jobs, Repeat: f.repeat, Shard: shard, RunID: f.runID,
 		Rerun: f.rerun,
 		Planned: func(planned report.Report) {
 			f.reports.reserve(planned)
@@ -83,10 +98,8 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(f.reports.write(result), console.end(result)); err != nil {
-		return err
-	}
-	return exitStatus(result.ExitStatus())
+	console.end()
+	return f.reports.conclude(result, chosen.Baseline)
 }
 
 // interruptible ends the context on a stop signal, so that the command can clean up.
