@@ -1,0 +1,45 @@
+//go:build unix
+
+package supervisor_test
+
+import (
+	"bufio"
+	"fmt"
+	"log"
+
+	"github.com/peerproof/peerproof/reference/supervisor"
+)
+
+func ExampleStart() {
+	server, err := supervisor.Start(supervisor.Command{Argv: []string{"cat"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Fprintln(server.Stdin, "hello")
+	line, _ := bufio.NewReader(server.Stdout).ReadString('\n')
+	fmt.Print(line)
+	fmt.Println(server.Stop())
+	// Output:
+	// hello
+	// <nil>
+}
+
+func ExampleExit_SpawnError() {
+	server, err := supervisor.Start(supervisor.Command{Argv: []string{"/missing/codex"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = server.Stop() }()
+	fmt.Println(server.Exit().SpawnError())
+	// Output: spawn /missing/codex ENOENT
+}
+
+func ExamplePlan() {
+	host := supervisor.Host{OS: "linux", Owner: 42, Supervisor: []string{"peerproof", "reference", "supervise"}}
+	fmt.Println(supervisor.Plan(host, []string{"codex", "app-server"}, supervisor.Options{}).Argv)
+	host.OS = "windows"
+	fmt.Println(supervisor.Plan(host, []string{"codex", "app-server"}, supervisor.Options{}).Argv)
+	// Output:
+	// [peerproof reference supervise --owner=42 --lifetime=session --drain=1s --term-grace=3s --reap-grace=1.5s -- codex app-server]
+	// [codex app-server]
+}
