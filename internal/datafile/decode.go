@@ -56,8 +56,8 @@ func (v Value) decodeStruct(into reflect.Value, handled ...string) error {
 	}
 	known := slices.AppendSeq(handled, maps.Keys(fields))
 	for _, entry := range entries {
-		// Keys that begin with "x-" give anchors a place to live.
-		if strings.HasPrefix(entry.Key, "x-") {
+		// Keys that begin with "x-" give anchors a place to live, and "$schema" is for editors.
+		if strings.HasPrefix(entry.Key, "x-") || entry.Key == "$schema" {
 			continue
 		}
 		if err := text.CheckName("key", entry.Key, known); err != nil {
@@ -93,15 +93,13 @@ func (v Value) decodeMap(into reflect.Value) error {
 }
 
 func (v Value) decodeSlice(into reflect.Value) error {
-	if v.IsNull() {
-		return nil
+	items, err := v.Items()
+	if err != nil || v.IsNull() {
+		return err
 	}
-	if !v.IsList() {
-		return v.mismatch("a list such as [a, b]")
-	}
-	into.Set(reflect.MakeSlice(into.Type(), len(v.node.Content), len(v.node.Content)))
-	for i, item := range v.node.Content {
-		if err := v.child(item, v.key).decode(into.Index(i)); err != nil {
+	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := item.decode(into.Index(i)); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ package datafile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,7 @@ func (e *Error) Unwrap() error { return e.Cause }
 type File struct {
 	name string
 	root *yaml.Node
+	into any
 }
 
 // Load reads the file at path into the struct that into points to. The file must
@@ -55,16 +57,16 @@ type File struct {
 // may be a string, bool, number, time.Duration, pointer, slice, map, struct or
 // [Decoder].
 func Load(path string, newest int, into any) (*File, error) {
-	data, err := readBounded(path)
+	data, err := Read(path)
 	if err != nil {
-		return nil, &Error{File: path, Cause: err}
+		return nil, err
 	}
 	return Parse(path, data, newest, into)
 }
 
 // Parse is [Load] for data that is already in memory.
 func Parse(name string, data []byte, newest int, into any) (*File, error) {
-	file := &File{name: name}
+	file := &File{name: name, into: into}
 	data, err := file.toUTF8(data)
 	if err != nil {
 		return nil, err
@@ -105,6 +107,15 @@ func (f *File) errorf(line int, format string, args ...any) error {
 	return &Error{File: f.name, Line: line, Cause: fmt.Errorf(format, args...)}
 }
 
+// Read returns a file as it was saved, but stops just past [MaxBytes].
+func Read(path string) ([]byte, error) {
+	data, err := readBounded(path)
+	if err != nil {
+		return nil, &Error{File: path, Cause: err}
+	}
+	return data, nil
+}
+
 func readBounded(path string) ([]byte, error) {
 	var data []byte
 	file, err := os.Open(path)
@@ -118,9 +129,15 @@ func readBounded(path string) ([]byte, error) {
 	return data, err
 }
 
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var (
+	yamlError        = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unquotedVariable = regexp.MustCompile(`[{\[][^"'\n]*\$\{`)
+)
 
 func (f *File) parse(data []byte) (*yaml.Node, error) {
+	if json.Valid(data) {
+		return f.parseJSON(data)
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -149,6 +166,9 @@ func (f *File) syntaxError(err error, data []byte) error {
 	line = max(line, 1) // The library leaves out line 1.
 	if lines := bytes.Split(data, []byte("\n")); line <= len(lines) && strings.HasPrefix(strings.TrimLeft(string(lines[line-1]), " "), "\t") {
 		return f.errorf(line, "not valid YAML: indent with spaces, not tabs")
+	}
+	if unquotedVariable.Match(data) && strings.Contains(match[2], "did not find expected ','") {
+		return f.errorf(line, `not valid YAML: inside {...} or [...], a variable needs quotes, as in "${name}"`)
 	}
 	return f.errorf(line, "not valid YAML or JSON: %s", match[2])
 }

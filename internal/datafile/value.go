@@ -37,6 +37,24 @@ func (v Value) IsMapping() bool { return v.node.Kind == yaml.MappingNode }
 // IsNull reports whether the value is null or was left empty.
 func (v Value) IsNull() bool { return v.node.Tag == "!!null" }
 
+// Items lists a sequence.
+func (v Value) Items() ([]Value, error) {
+	if !v.IsList() && !v.IsNull() {
+		return nil, v.mismatch("a list such as [a, b]")
+	}
+	items := make([]Value, len(v.node.Content))
+	for i, item := range v.node.Content {
+		items[i] = v.child(item, v.key)
+	}
+	return items, nil
+}
+
+// Place is the value's file and line, as in "a.yaml:3".
+func (v Value) Place() string { return fmt.Sprintf("%s:%d", v.file.name, v.node.Line) }
+
+// Document is what the whole file is being read into.
+func (v Value) Document() any { return v.file.into }
+
 // Errorf makes an error that names the value's file, line and key.
 func (v Value) Errorf(format string, args ...any) error {
 	if v.key == "" {

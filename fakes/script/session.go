@@ -1,0 +1,107 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/peerproof/peerproof/internal/event"
+	"github.com/peerproof/peerproof/internal/text"
+)
+
+// ErrEnded is the cause to cancel a session's context with when no more can come. Steps
+// then go on until one would have to wait, so a message that came last still counts.
+var ErrEnded = errors.New("the conversation ended")
+
+// Options configure a session. Each may be left out.
+type Options struct {
+	// Log gets each event, from any goroutine.
+	Log func(Event)
+	// Gate returns once the named gate is open.
+	Gate func(ctx context.Context, name string) error
+	// Timeout bounds a wait for a message whose step gives no time. Zero is no bound.
+	Timeout time.Duration
+}
+
+// Session is one playing of a script. Its runs may be concurrent.
+type Session struct {
+	options Options
+	lastID  atomic.Int64
+
+	// state guards these, and what the peers have received.
+	state     event.Monitor
+	variables map[string]JSON
+	named     map[string]*Message
+}
+
+// NewSession starts a session with no variables.
+func NewSession(options Options) *Session {
+	if options.Log == nil {
+		options.Log = func(Event) {}
+	}
+	return &Session{options: options, variables: map[string]JSON{}, named: map[string]*Message{}}
+}
+
+// Want logs that a message must come. Unless met is called, [Problems] reports it.
+func (p *Peer) Want(what string, pattern JSON) (met func()) {
+	id, log := int(p.session.lastID.Add(1)), p.session.options.Log
+	log(Event{Kind: Wanted, Peer: p.name, ID: id, Text: what, Pattern: pattern})
+	return func() { log(Event{Kind: Met, ID: id}) }
+}
+
+// Run is where in a session some steps are played. It is for one goroutine.
+type Run struct {
+	*Session
+	// Peer is the one that steps talk to. A step may change it for those that follow.
+	Peer *Peer
+	// Request is what a reply answers, and ${request}. [Expect] changes it.
+	Request *Message
+	// Fake is for the steps that a fake adds.
+	Fake any
+
+	variables map[string]JSON
+	step      string
+	held      *batch
+}
+
+// StepError is a step that went wrong.
+type StepError struct {
+	Step  string
+	Cause error
+}
+
+func (e *StepError) Error() string { return fmt.Sprintf("failed: %s\n%v", e.Step, e.Cause) }
+
+func (e *StepError) Unwrap() error { return e.Cause }
+
+// Play plays steps until one fails, which gives a [StepError], or the context stops
+// them, which gives its cause.
+func (r *Run) Play(ctx context.Context, steps Steps) error {
+	id := int(r.lastID.Add(1))
+	for i, step := range steps {
+		if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, ErrEnded) {
+			return cause
+		}
+		r.step = describe(step)
+		progress := Event{Kind: Stepped, ID: id, Text: r.step}
+		if left := len(steps) - i - 1; left > 1 {
+			progress.Next = describe(steps[i+1]) + " and " + text.Count(left-1, "more step")
+		} else if left == 1 {
+			progress.Next = describe(steps[i+1])
+		}
+		r.options.Log(progress)
+
+		err := step.Play(ctx, r)
+		if _, isNested := errors.AsType[*StepError](err); isNested || (err != nil && errors.Is(err, context.Cause(ctx))) {
+			return err
+		}
+		if err != nil {
+			err = &StepError{Step: progress.Text, Cause: err}
+			r.options.Log(Event{Kind: Failed, ID: id, Text: err.Error()})
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package script
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/peerproof/peerproof/internal/datafile"
+	"github.com/peerproof/peerproof/spec/jsonrpc"
+)
+
+// JSON is the text of a JSON value, so numbers stay exact. Empty means absent.
+type JSON string
+
+// JSONOf encodes a Go value. It panics on one that JSON cannot hold, such as a channel.
+func JSONOf(value any) JSON {
+	if raw, ok := value.(JSON); ok {
+		return cmp.Or(raw, "null")
+	}
+	encoded, err := jsonrpc.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return JSON(encoded)
+}
+
+// JSONf puts each value, encoded as JSON, in the place of a %v.
+func JSONf(format string, values ...any) JSON {
+	encoded := make([]any, len(values))
+	for i, value := range values {
+		encoded[i] = JSONOf(value)
+	}
+	return JSON(fmt.Sprintf(format, encoded...))
+}
+
+// Get follows a path of keys and indexes, such as "params.input.0.text".
+func (j JSON) Get(path string) JSON { return JSON(gjson.Get(string(j), path).Raw) }
+
+// Text is a string without its quotes, "" for null, and any other value as it is.
+func (j JSON) Text() string {
+	if value := j.parse(); value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return string(j)
+}
+
+// Merge lays a patch over the value: objects merge, and all else replaces.
+func (j JSON) Merge(patch JSON) JSON {
+	if !j.parse().IsObject() || !patch.parse().IsObject() {
+		return cmp.Or(patch, j)
+	}
+	for key, value := range patch.parse().ForEach {
+		path := gjson.Escape(key.Str)
+		if merged, err := sjson.SetRaw(string(j), path, string(j.Get(path).Merge(JSON(value.Raw)))); err == nil {
+			j = JSON(merged)
+		}
+	}
+	return j
+}
+
+func (j JSON) parse() gjson.Result { return gjson.Parse(string(j)) }
+
+// MarshalJSON writes the value.
+func (j JSON) MarshalJSON() ([]byte, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(cmp.Or(j, "null"))); err != nil {
+		return nil, fmt.Errorf("%.60q is not JSON: %w", string(j), err)
+	}
+	return compact.Bytes(), nil
+}
+
+// UnmarshalJSON keeps the value as it is.
+func (j *JSON) UnmarshalJSON(data []byte) error {
+	*j = JSON(data)
+	return nil
+}
+
+// DecodeValue is for the file loader.
+func (j *JSON) DecodeValue(value datafile.Value) error {
+	data, err := value.JSON()
+	*j = JSON(data)
+	return err
+}
+
+// Bytes are any bytes. A file gives them as text, as {hex: ...} or as {base64: ...}.
+type Bytes string
+
+// MarshalJSON writes text if the bytes are UTF-8, and base64 if not.
+func (b Bytes) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(b)) {
+		return jsonrpc.Marshal(string(b))
+	}
+	return jsonrpc.Marshal(map[string][]byte{"base64": []byte(b)})
+}
+
+// DecodeValue is for the file loader.
+func (b *Bytes) DecodeValue(value datafile.Value) error {
+	if !value.IsMapping() {
+		return value.Decode((*string)(b))
+	}
+	var encoded struct {
+		Hex    *string `yaml:"hex"`
+		Base64 *string `yaml:"base64"`
+	}
+	if err := value.Decode(&encoded); err != nil || (encoded.Hex == nil) == (encoded.Base64 == nil) {
+		return value.Errorf("expected text, {hex: ...} or {base64: ...}; put quotes round text that starts with a brace")
+	}
+	decode := base64.StdEncoding.DecodeString
+	if encoded.Hex != nil {
+		decode = hex.DecodeString
+	}
+	data, err := decode(strings.Join(strings.Fields(*cmp.Or(encoded.Hex, encoded.Base64)), ""))
+	if err != nil {
+		return value.Errorf("%w", err)
+	}
+	// Encoded bytes are exact, so they hold no variable.
+	*b = Literal(Bytes(data))
+	return nil
+}
+
+// MaxRepeated is the most bytes that a step's repeat option may make.
+const MaxRepeated = 256 << 20
+
+// CheckRepeat is for the Check of a step that has a repeat option.
+func CheckRepeat[T ~string](unit T, repeat int) error {
+	if repeat < 0 || repeat > MaxRepeated/max(len(unit), 1) {
+		return fmt.Errorf("repeat must not be negative, nor make more than %d MiB", MaxRepeated>>20)
+	}
+	return nil
+}
