@@ -1,0 +1,3 @@
+package main
+
+func init() { fakeCommands = append(fakeCommands, newFakeInstallCommand, newFakeVerifyCommand) }
