@@ -36,11 +36,11 @@ docs:
 # in interop/ adds its own targets to this one.
 interop:
 
-include interop/*.mk
+include interop/*.mk cmd/peerproof/dist.mk $(wildcard spec/generate.mk)
 
 .interop/codex-%/installed:
 	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts @openai/codex@$*
 	touch $@
 
 clean:
-	rm -rf bin .interop .tools
+	rm -rf bin dist .interop .tools

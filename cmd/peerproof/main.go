@@ -42,6 +42,7 @@ func execute(args []string) int {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
+	finishRoot(root)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(args)
 

@@ -77,7 +77,7 @@ func (f *targetFlags) load(roles []spec.Role) (target.Target, error) {
 	case len(f.attach.args()) > 0:
 		return f.attach.target(roles)
 	case f.command != nil && len(roles) != 1:
-		return target.Target{}, fmt.Errorf("name the one role that the command plays, as in: peerproof run %s -- %s", spec.Roles()[0], text.Command(f.command...))
+		return target.Target{}, fmt.Errorf("name the one role that the command plays, as in: peerproof run %s -- %s ...", spec.Roles()[0], text.Command(f.command[0]))
 	case f.command != nil:
 		return target.Target{Roles: map[spec.Role]target.Program{roles[0]: {Command: f.command}}}, nil
 	case f.file != "":

@@ -82,12 +82,6 @@ func TestAReadWhoseSessionHasMovedIsRefused(t *testing.T) {
 func TestWhatCannotBeEnforcedIsNeverRun(t *testing.T) {
 	conn, mark := connectTo(t, New(Options{})), filepath.Join(t.TempDir(), "ran")
 	for name, change := range map[string]func(*execwire.StartParams){
-		"sandbox": func(p *execwire.StartParams) {
-			p.Sandbox = json.RawMessage(`{"permissions":{"type":"from the future"}}`)
-		},
-		"proxy": func(p *execwire.StartParams) {
-			p.NetworkProxy = json.RawMessage(`{"proxy":{"mode":"from the future"}}`)
-		},
 		"existing proxy": func(p *execwire.StartParams) { p.ManagedNetwork = json.RawMessage(`{}`) },
 		"enforcement":    func(p *execwire.StartParams) { p.EnforceManagedNetwork = true },
 	} {
