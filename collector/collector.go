@@ -46,9 +46,12 @@ type Collector struct {
 	closed  chan struct{}
 	closing sync.Once
 	served  chan struct{}
+	// receiving is read-locked by each request under way.
+	receiving sync.RWMutex
 
 	mu       event.Monitor
 	refusals []Refusal
+	stopped  bool
 	store
 }
 
@@ -106,6 +109,15 @@ func (c *Collector) URL() string { return c.url }
 // Endpoint is the full OTLP/HTTP address of one signal.
 func (c *Collector) Endpoint(signal Signal) string { return c.url + "/v1/" + string(signal) }
 
+func (c *Collector) isClosing() bool {
+	select {
+	case <-c.closed:
+		return true
+	default:
+		return false
+	}
+}
+
 // Close stops listening, after the requests under way have been stored. It gives
 // them two seconds.
 func (c *Collector) Close() {
@@ -117,5 +129,8 @@ func (c *Collector) Close() {
 			_ = c.server.Close()
 		}
 		<-c.served
+		c.receiving.Lock()
+		defer c.receiving.Unlock()
+		c.mu.Update(func() { c.stopped = true })
 	})
 }

@@ -43,8 +43,9 @@ func (l Leak) Place() string {
 func (l Leak) String() string { return l.Label + " leaked in " + l.Place() }
 
 // Leaks searches every request, refused ones too: its URL, headers, decoded values
-// and raw body. A secret is found plain, in upper case, as base64, hex or a list
-// of bytes, and under percent or backslash escapes. Each place is listed once.
+// and raw body. A secret is found plain, in upper or lower case, as base64, hex,
+// UTF-16 or a list of bytes, and under percent or backslash escapes. Each place is
+// listed once.
 //
 // If data was lost, the error wraps [ErrIncomplete], and the leaks are those in
 // what was kept.
@@ -56,8 +57,10 @@ func (c *Collector) Leaks(secrets ...Secret) ([]Leak, error) {
 	c.mu.Lock()
 	requests, lost := c.requests, c.lost
 	c.mu.Unlock()
-	for i := range requests {
-		search.request(i, &requests[i])
+	for i, suspect := range search.matcher.sift(requests) {
+		if suspect {
+			search.request(i, &requests[i])
+		}
 	}
 	return search.leaks, lost
 }
@@ -69,15 +72,16 @@ func Search(name string, data []byte, secrets ...Secret) ([]Leak, error) {
 	if err != nil {
 		return nil, err
 	}
-	search.raw(name, data)
+	search.raw(name, search.matcher.search(string(data)))
 	return search.leaks, nil
 }
 
 type leakSearch struct {
-	secrets []Secret
 	matcher *matcher
 	leaks   []Leak
 	listed  map[Leak]bool
+	// digest, if set, takes the values instead of the matcher.
+	digest *digest
 
 	// The request under search, and the secrets already placed in its body.
 	index  int
@@ -87,7 +91,7 @@ type leakSearch struct {
 
 func newLeakSearch(secrets []Secret) (*leakSearch, error) {
 	m, err := newMatcher(secrets)
-	return &leakSearch{secrets: secrets, matcher: m, listed: map[Leak]bool{}, placed: map[int]bool{}}, err
+	return &leakSearch{matcher: m, listed: map[Leak]bool{}, placed: map[int]bool{}}, err
 }
 
 func (s *leakSearch) request(index int, request *Request) {
@@ -105,13 +109,13 @@ func (s *leakSearch) request(index int, request *Request) {
 		}
 	}
 	clear(s.placed)
-	s.batch(request.batch)
+	s.batch(request.records())
 	// Decoding drops unknown fields, trailing text and bodies of another signal.
-	s.raw("the raw body of "+export, request.Body)
+	s.raw("the raw body of "+export, s.matcher.searchBody(request.bodyText()))
 }
 
-func (s *leakSearch) raw(name string, data []byte) {
-	for _, h := range s.matcher.search(string(data)) {
+func (s *leakSearch) raw(name string, hits []hit) {
+	for _, h := range hits {
 		switch {
 		case s.placed[h.secret]:
 		case h.offset < 0:
@@ -124,7 +128,8 @@ func (s *leakSearch) raw(name string, data []byte) {
 
 // check builds the place only for a hit, since most values have none.
 func (s *leakSearch) check(value string, where func() string) {
-	if len(value) < MinSecretBytes {
+	if s.digest != nil {
+		s.digest.add(value)
 		return
 	}
 	for _, h := range s.matcher.search(value) {
@@ -134,7 +139,7 @@ func (s *leakSearch) check(value string, where func() string) {
 }
 
 func (s *leakSearch) add(h hit, where string) {
-	leak := Leak{Label: s.secrets[h.secret].Label, Signal: s.signal, Where: where, Form: h.form, Partial: h.partial}
+	leak := Leak{Label: s.matcher.secrets[h.secret].Label, Signal: s.signal, Where: where, Form: h.form, Partial: h.partial}
 	if !s.listed[leak] {
 		s.listed[leak] = true
 		leak.Request = s.index
@@ -144,8 +149,8 @@ func (s *leakSearch) add(h hit, where string) {
 
 // show returns a name for use in a place, unless the searched text holds a secret.
 func (s *leakSearch) show(searched, name string) string {
-	if len(s.matcher.search(searched)) > 0 {
-		return "[withheld]"
+	if s.matcher.holds(searched) {
+		return withheld
 	}
 	return text.Printable(text.Clip(name, 120))
 }

@@ -2,6 +2,7 @@ package collector_test
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"pgregory.net/rapid"
 
 	"github.com/peerproof/peerproof/collector"
@@ -25,6 +28,7 @@ func TestLeaksSayExactlyWhere(t *testing.T) {
 		`a log record, its body[0].cmd`:                  {path: "/v1/logs", body: logsJSON(`{"body":{"arrayValue":{"values":[{"kvlistValue":{"values":[{"key":"cmd","value":{"stringValue":"SECRET"}}]}}]}}}`)},
 		`a log record, its body (as base64)`:             {path: "/v1/logs", body: logsJSON(`{"body":{"bytesValue":"` + wire + `"}}`)},
 		`a log record, its body (in part)`:               {path: "/v1/logs", body: logsJSON(`{"body":{"stringValue":"` + canary.Text[:8] + `..."}}`)},
+		`a log record, its body, read as bytes`:          {path: "/v1/logs", body: logsJSON(`{"body":` + byteArray(canary.Text) + `}`)},
 		`the resource of logs, attribute k`:              {path: "/v1/logs", body: `{"resourceLogs":[{"resource":{` + attribute + `},"scopeLogs":[{}]}]}`},
 		`span "[withheld]", its name`:                    {path: "/v1/traces", body: spansJSON(`{"name":"run SECRET"}`)},
 		`span "s", its status message`:                   {path: "/v1/traces", body: spansJSON(`{"name":"s","status":{"message":"SECRET"}}`)},
@@ -54,6 +58,14 @@ func TestLeaksSayExactlyWhere(t *testing.T) {
 	}
 }
 
+func byteArray(s string) string {
+	var items []string
+	for _, b := range []byte(s) {
+		items = append(items, fmt.Sprintf(`{"intValue":%d}`, b))
+	}
+	return `{"arrayValue":{"values":[` + strings.Join(items, ",") + `]}}`
+}
+
 func quoted(s string) string {
 	data, _ := json.Marshal(s)
 	return string(data)
@@ -73,6 +85,21 @@ var encodings = map[string]func(string) string{
 	"JSON twice":  func(s string) string { return quoted(quoted(s)) },
 	"JSON in URL": func(s string) string { return url.PathEscape(quoted(s)) },
 	"URL base64":  func(s string) string { return url.QueryEscape(base64.StdEncoding.EncodeToString([]byte(s))) },
+	"Node Buffer": func(s string) string { return fmt.Sprintf("<Buffer % x>", s) },
+	"UTF-16": func(s string) string {
+		data, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(s)))
+		return string(data)
+	},
+	"MIME": func(s string) string {
+		line := base64.StdEncoding.EncodeToString([]byte(strings.Repeat("-", 54) + s + "-----"))
+		return line[:76] + "\r\n" + line[76:]
+	},
+	"Rust escapes": func(s string) (out string) {
+		for _, r := range s {
+			out += fmt.Sprintf(`\u{%x}`, r)
+		}
+		return out
+	},
 	"all escaped": func(s string) (out string) {
 		for _, unit := range utf16.Encode([]rune(s)) {
 			out += fmt.Sprintf(`\u%04x`, unit)
@@ -112,5 +139,41 @@ func TestAnyEightBytesOfACanaryAreFoundAndSixAreNot(t *testing.T) {
 func TestATinySecretIsRefused(t *testing.T) {
 	if _, err := collector.Search("data", nil, collector.Secret{Label: "pin", Text: "123"}); err == nil {
 		t.Error("no error")
+	}
+}
+
+func TestKeyPartsFindACutKeyButNoCommonWords(t *testing.T) {
+	for _, test := range []struct {
+		secret, data string
+		want         int
+	}{
+		{"sk-proj-4fT9xQ2mZ7vB1nL8kR3w", "key sk-proj-4fT9xQ2mZ7vB...", 1},
+		{"sk-proj-4fT9xQ2mZ7vB1nL8kR3w", "key sk-proj-4fT9xQ2mZ7v...", 0},
+		{"sk-proj-4fT9xQ2mZ7vB1nL8kR3w", "4fT9xQ2mZ7vB1nL8kR3w", 1},
+		{"/home/ada/projects/plan", "/home/ada/projects/other", 0},
+		{"customerAccountNumber2024", "customerAccountNumber", 0},
+	} {
+		leaks, _ := collector.Search("data", []byte(test.data), collector.Secret{Text: test.secret, KeyParts: true})
+		if len(leaks) != test.want || (test.want == 1 && !leaks[0].Partial) {
+			t.Errorf("%s in %s: %v", test.secret, test.data, leaks)
+		}
+	}
+}
+
+// The bytes that frame a protobuf string can look like the start of an escape, and a
+// number is not text until it is decoded. Neither shows in the raw body.
+func TestLeaksThatOnlyDecodingShows(t *testing.T) {
+	for secret, set := range map[string]func(pcommon.Value){
+		"4111111111111111": func(v pcommon.Value) { v.SetInt(4111111111111111) },
+		"pass word":        func(v pcommon.Value) { v.SetStr(fmt.Sprintf("%-*s", '\\', `\u0070ass word`)) },
+	} {
+		logs := plog.NewLogs()
+		set(logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().Body())
+		body, _ := new(plog.ProtoMarshaler).MarshalLogs(logs)
+		c := collector.Start(t)
+		post(c.Endpoint(collector.Logs), string(body), "Content-Type", "application/x-protobuf")
+		if leaks, _ := c.Leaks(collector.Secret{Text: secret}); len(leaks) != 1 || leaks[0].Where != "a log record, its body" {
+			t.Errorf("%s: %v", secret, leaks)
+		}
 	}
 }

@@ -43,9 +43,11 @@ func (s *leakSearch) batch(b batch) {
 }
 
 func (s *leakSearch) log(record Log) {
-	at := s.named("log", record.Event())
-	if record.Event() == "" {
-		at = func() string { return "a log record" }
+	var at place = func() string {
+		if record.Event() == "" {
+			return "a log record"
+		}
+		return s.named("log", record.Event())()
 	}
 	s.value(record.Body(), at.and("its body"))
 	s.check(record.EventName(), at.and("its event name"))
@@ -104,8 +106,22 @@ func searchPoints[P interface{ Attributes() pcommon.Map }](s *leakSearch, points
 func (s *leakSearch) attributes(attributes pcommon.Map, at place) {
 	for key, value := range attributes.All() {
 		s.check(key, at.and("the name of an attribute"))
-		s.value(value, func() string { return at() + ", attribute " + s.show(key, key) })
+		// A closure that is handed to value goes on the heap, which scalars need not pay for.
+		if isScalar(value) {
+			s.check(value.AsString(), func() string { return s.attribute(at, key) })
+		} else {
+			s.value(value, func() string { return s.attribute(at, key) })
+		}
 	}
+}
+
+func (s *leakSearch) attribute(owner place, key string) string {
+	return owner() + ", attribute " + s.show(key, key)
+}
+
+func isScalar(value pcommon.Value) bool {
+	kind := value.Type()
+	return kind != pcommon.ValueTypeBytes && kind != pcommon.ValueTypeMap && kind != pcommon.ValueTypeSlice
 }
 
 func (s *leakSearch) value(value pcommon.Value, at place) {

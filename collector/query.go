@@ -21,7 +21,16 @@ func (c *Collector) Metrics() []Metric { return snapshot(c, &c.records.metrics) 
 func snapshot[T any](c *Collector, list *[]T) []T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.catchUp()
 	return slices.Clone(*list)
+}
+
+// Count is how many records of a signal were accepted, with retried requests
+// counted once. Unlike the lists, it costs no memory.
+func (c *Collector) Count(signal Signal) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.counts[signal]
 }
 
 // Wait returns once done is true. It calls done now and after each request.

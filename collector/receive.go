@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unsafe"
 )
 
 // Encoding is how a request carried its data.
@@ -40,8 +41,25 @@ type Request struct {
 	// Problem says why the request was not accepted.
 	Problem string
 
-	batch batch
+	// values is the digest of the records. It is nil if the body could not be decoded.
+	values      *string
+	recordCount int
+	// counts is set if the request was accepted and repeats no earlier one.
+	counts bool
 }
+
+// records decodes the body again. Records take several times the memory of their
+// body, so they are kept only once a query has asked for them.
+func (r *Request) records() batch {
+	if r.values == nil {
+		return batch{}
+	}
+	records, _ := decodeBatch(r.Signal, r.Encoding, r.Body) // It succeeded on arrival.
+	return records
+}
+
+// bodyText is the body without a copy. A kept body never changes.
+func (r *Request) bodyText() string { return unsafe.String(unsafe.SliceData(r.Body), len(r.Body)) }
 
 // rejection is a reason not to accept a request.
 type rejection struct {
@@ -69,6 +87,8 @@ var encodingByType = map[string]Encoding{
 }
 
 func (c *Collector) receive(w http.ResponseWriter, r *http.Request) {
+	c.receiving.RLock()
+	defer c.receiving.RUnlock()
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	request := Request{
 		Signal: signalByPath[r.URL.Path], Encoding: encodingByType[mediaType],
@@ -113,11 +133,13 @@ func decode(method string, request *Request) rejection {
 	case request.Encoding == "":
 		return rejection{status: http.StatusUnsupportedMediaType, reason: "the content type is not application/json or application/x-protobuf"}
 	}
-	var err error
-	if request.batch, err = decodeBatch(request.Signal, request.Encoding, request.Body); err != nil {
+	records, err := decodeBatch(request.Signal, request.Encoding, request.Body)
+	if err != nil {
 		// The decoder's own text quotes the body, which may hold a secret.
 		return rejection{status: http.StatusBadRequest, reason: fmt.Sprintf("the body is not valid OTLP %s (%s)", request.Signal, request.Encoding)}
 	}
+	request.values = new(digestOf(records))
+	request.recordCount = len(records.logs) + len(records.spans) + len(records.metrics)
 	return rejection{}
 }
 
@@ -126,12 +148,13 @@ func (c *Collector) readBody(r *http.Request, encoding Encoding) ([]byte, reject
 	if encoding == GRPC {
 		limit += grpcPrefixBytes
 	}
-	body, err := readUpTo(r.Body, limit)
+	body, err := readUpTo(r.Body, limit, r.ContentLength)
 	switch {
 	case errors.Is(err, errTooLarge):
 		return body, c.tooLarge()
 	case err != nil:
-		return body, rejection{status: http.StatusBadRequest, reason: "the upload was cut short", unread: compression != ""}
+		// If Close cut it, the sender had more to say.
+		return body, rejection{status: http.StatusBadRequest, reason: "the upload was cut short", unread: compression != "" || c.isClosing()}
 	case encoding == GRPC:
 		message, compressed, whole := unframe(body)
 		if !whole {
@@ -155,7 +178,7 @@ func (c *Collector) decompress(body []byte, compression string) ([]byte, rejecti
 	}
 	reader, err := gzip.NewReader(bytes.NewReader(body))
 	if err == nil {
-		body, err = readUpTo(reader, c.options.MaxRequestBytes)
+		body, err = readUpTo(reader, c.options.MaxRequestBytes, 0)
 	}
 	switch {
 	case errors.Is(err, errTooLarge):
@@ -173,9 +196,17 @@ func (c *Collector) tooLarge() rejection {
 
 var errTooLarge = errors.New("too large")
 
-// readUpTo returns what it has read even with an error.
-func readUpTo(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+// readUpTo returns what it has read even with an error. An announced size saves copying.
+func readUpTo(r io.Reader, limit, announced int64) (data []byte, err error) {
+	// More is not set aside on the sender's word alone.
+	const trusted = 4 << 20
+	if announced > 0 && announced <= min(limit, trusted) {
+		buffer := bytes.NewBuffer(make([]byte, 0, announced+bytes.MinRead))
+		_, err = buffer.ReadFrom(io.LimitReader(r, limit+1))
+		data = buffer.Bytes()
+	} else {
+		data, err = io.ReadAll(io.LimitReader(r, limit+1))
+	}
 	if int64(len(data)) > limit {
 		return data, errTooLarge
 	}

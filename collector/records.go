@@ -2,6 +2,7 @@ package collector
 
 import (
 	"bytes"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -66,15 +67,26 @@ func decodeBatch(signal Signal, encoding Encoding, body []byte) (batch, error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return batch{}, nil
 	}
-	isJSON := encoding == JSON
 	switch signal {
 	case Logs:
-		return flattenLogs(either(isJSON, new(plog.JSONUnmarshaler).UnmarshalLogs, new(plog.ProtoUnmarshaler).UnmarshalLogs)(body))
+		return flattenLogs(logsDecoder(encoding)(body))
 	case Traces:
-		return flattenTraces(either(isJSON, new(ptrace.JSONUnmarshaler).UnmarshalTraces, new(ptrace.ProtoUnmarshaler).UnmarshalTraces)(body))
+		return flattenTraces(tracesDecoder(encoding)(body))
 	default:
-		return flattenMetrics(either(isJSON, new(pmetric.JSONUnmarshaler).UnmarshalMetrics, new(pmetric.ProtoUnmarshaler).UnmarshalMetrics)(body))
+		return flattenMetrics(metricsDecoder(encoding)(body))
 	}
+}
+
+func logsDecoder(encoding Encoding) func([]byte) (plog.Logs, error) {
+	return either(encoding == JSON, new(plog.JSONUnmarshaler).UnmarshalLogs, new(plog.ProtoUnmarshaler).UnmarshalLogs)
+}
+
+func tracesDecoder(encoding Encoding) func([]byte) (ptrace.Traces, error) {
+	return either(encoding == JSON, new(ptrace.JSONUnmarshaler).UnmarshalTraces, new(ptrace.ProtoUnmarshaler).UnmarshalTraces)
+}
+
+func metricsDecoder(encoding Encoding) func([]byte) (pmetric.Metrics, error) {
+	return either(encoding == JSON, new(pmetric.JSONUnmarshaler).UnmarshalMetrics, new(pmetric.ProtoUnmarshaler).UnmarshalMetrics)
 }
 
 func either[T any](first bool, a, b T) T {
@@ -97,6 +109,7 @@ func flattenLogs(logs plog.Logs, err error) (flat batch, _ error) {
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {
 			origin := flat.addOrigin(resource.Resource(), scope.Scope())
+			flat.logs = slices.Grow(flat.logs, scope.LogRecords().Len())
 			for _, record := range scope.LogRecords().All() {
 				flat.logs = append(flat.logs, Log{record, origin})
 			}
@@ -113,6 +126,7 @@ func flattenTraces(traces ptrace.Traces, err error) (flat batch, _ error) {
 	for _, resource := range traces.ResourceSpans().All() {
 		for _, scope := range resource.ScopeSpans().All() {
 			origin := flat.addOrigin(resource.Resource(), scope.Scope())
+			flat.spans = slices.Grow(flat.spans, scope.Spans().Len())
 			for _, span := range scope.Spans().All() {
 				flat.spans = append(flat.spans, Span{span, origin})
 			}

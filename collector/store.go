@@ -16,9 +16,12 @@ var ErrIncomplete = errors.New("the collector could not keep everything that was
 // store is what has arrived. Its slices only grow, so a query can share them.
 type store struct {
 	requests []Request
-	records  batch
-	bytes    int64
-	lost     error
+	// records holds those of the first listed requests.
+	records batch
+	listed  int
+	counts  map[Signal]int
+	bytes   int64
+	lost    error
 
 	seed      maphash.Seed
 	seenBody  map[bodyKey]bool
@@ -39,7 +42,7 @@ type spanKey struct {
 }
 
 func newStore() store {
-	return store{seed: maphash.MakeSeed(), seenBody: map[bodyKey]bool{}, seenSpans: map[spanKey]bool{}}
+	return store{seed: maphash.MakeSeed(), counts: map[Signal]int{}, seenBody: map[bodyKey]bool{}, seenSpans: map[spanKey]bool{}}
 }
 
 // keep stores the request, or turns it into a refusal when the store is full.
@@ -61,12 +64,23 @@ func (c *Collector) keep(request *Request, unread bool) {
 		c.lost = fmt.Errorf("%w: in request %d, %s", ErrIncomplete, len(c.requests)+1, request.Problem)
 	}
 	c.bytes += size
-	c.requests = append(c.requests, *request)
 	// A retry repeats its request byte for byte. Equal log records within a
 	// request, or in requests that differ, were really logged twice.
 	if request.Status == http.StatusOK && !c.seenBody[body] {
 		c.seenBody[body] = true
-		c.accept(request.batch)
+		request.counts = true
+		c.counts[request.Signal] += request.recordCount
+	}
+	c.requests = append(c.requests, *request)
+}
+
+// catchUp lists the records of the requests that came since the last query, so
+// that a run that only searches never pays for the lists.
+func (s *store) catchUp() {
+	for ; s.listed < len(s.requests); s.listed++ {
+		if request := &s.requests[s.listed]; request.counts {
+			s.accept(request.records())
+		}
 	}
 }
 
@@ -86,6 +100,9 @@ func (r *Request) size() int64 {
 	// The overhead makes a flood of empty requests count too.
 	const overhead = 512
 	size := overhead + len(r.URL) + len(r.Body)
+	if r.values != nil {
+		size += len(*r.values)
+	}
 	for name, values := range r.Header {
 		for _, value := range values {
 			size += len(name) + len(value)

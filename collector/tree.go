@@ -20,23 +20,29 @@ type Tree struct {
 
 // Trees links the spans by their ids. A span is a root if its parent has not
 // arrived, or if it would close a cycle. Siblings are in order of their start.
-func (c *Collector) Trees() []*Tree {
-	type id struct {
-		trace pcommon.TraceID
-		span  pcommon.SpanID
-	}
-	spans := c.Spans()
+func (c *Collector) Trees() []*Tree { return link(c.Spans(), c.Logs()) }
+
+type spanID struct {
+	trace pcommon.TraceID
+	span  pcommon.SpanID
+}
+
+func (s Span) id() spanID { return spanID{s.TraceID(), s.SpanID()} }
+
+func (s Span) parent() spanID { return spanID{s.TraceID(), s.ParentSpanID()} }
+
+func link(spans []Span, logs []Log) []*Tree {
 	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Compare(a.StartTimestamp(), b.StartTimestamp()) })
 	nodes := make([]*Tree, len(spans))
-	byID := make(map[id]*Tree, len(spans))
+	byID := make(map[spanID]*Tree, len(spans))
 	for i, span := range spans {
 		nodes[i] = &Tree{Span: span}
 		if !span.SpanID().IsEmpty() {
-			byID[id{span.TraceID(), span.SpanID()}] = nodes[i]
+			byID[span.id()] = nodes[i]
 		}
 	}
-	for _, record := range c.Logs() {
-		if node := byID[id{record.TraceID(), record.SpanID()}]; node != nil {
+	for _, record := range logs {
+		if node := byID[spanID{record.TraceID(), record.SpanID()}]; node != nil {
 			node.Logs = append(node.Logs, record)
 		}
 	}
@@ -44,7 +50,7 @@ func (c *Collector) Trees() []*Tree {
 	var roots []*Tree
 	above := ancestry{}
 	for _, node := range nodes {
-		parent := byID[id{node.Span.TraceID(), node.Span.ParentSpanID()}]
+		parent := byID[node.Span.parent()]
 		if parent == nil || above.root(parent) == node {
 			roots = append(roots, node)
 			continue
@@ -71,19 +77,20 @@ func (a ancestry) root(node *Tree) *Tree {
 // String draws the tree: a line for each span, and for each log event in it.
 func (t *Tree) String() string {
 	var out strings.Builder
-	t.draw(&out, 0)
+	t.walk(0, func(node *Tree, indent string) {
+		fmt.Fprintf(&out, "%s%s\n", indent, node.Span.Name())
+		for _, record := range node.Logs {
+			fmt.Fprintf(&out, "%s  log %s\n", indent, record.Event())
+		}
+	})
 	return text.Printable(out.String())
 }
 
-func (t *Tree) draw(out *strings.Builder, depth int) {
+func (t *Tree) walk(depth int, visit func(node *Tree, indent string)) {
 	// Indenting without bound would make a long chain cost its square.
 	const deepest = 32
-	indent := strings.Repeat("  ", min(depth, deepest))
-	fmt.Fprintf(out, "%s%s\n", indent, t.Span.Name())
-	for _, record := range t.Logs {
-		fmt.Fprintf(out, "%s  log %s\n", indent, record.Event())
-	}
+	visit(t, strings.Repeat("  ", min(depth, deepest)))
 	for _, child := range t.Children {
-		child.draw(out, depth+1)
+		child.walk(depth+1, visit)
 	}
 }
