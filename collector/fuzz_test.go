@@ -41,8 +41,8 @@ func checkAgainstTheSlowSearch(fatalf func(string, ...any), secret Secret, data 
 	if got, want := len(m.searchBody(data)) > 0, searchSlowly(secret, data); got != want {
 		fatalf("%+v in %q: found is %v, want %v", secret, data, got, want)
 	}
-	if shown := m.withhold(data); shown != withheld && m.holds(shown) {
-		fatalf("%+v is left in %q", secret, shown)
+	if shown := (&Locator{m}).Locate(data); m.holds(data) != (len(shown) > 0) {
+		fatalf("%+v in %q is located at %v", secret, data, shown)
 	}
 }
 

@@ -49,6 +49,21 @@ func (l *Locator) Locate(text string) []Range {
 	return ranges
 }
 
+// Withhold replaces each spelling in the text by "[withheld]". If a secret could
+// still be found after that, it replaces all of the text.
+func (l *Locator) Withhold(text string) string {
+	var out strings.Builder
+	done := 0
+	for _, found := range l.Locate(text) {
+		out.WriteString(text[done:found.Start] + withheld)
+		done = found.End
+	}
+	if text = out.String() + text[done:]; l.matcher.holds(text) {
+		return withheld
+	}
+	return text
+}
+
 // view is a text with some escapes undone. Byte i of it, or its end, was at origin[i].
 type view struct {
 	text   string
@@ -57,20 +72,23 @@ type view struct {
 
 var (
 	percentEscape   = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+	lineBreak       = regexp.MustCompile(`\r?\n`)
 	formEscape      = regexp.MustCompile(`%[[:xdigit:]]{2}|\+`)
-	backslashEscape = regexp.MustCompile(`\\(?:u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|x[[:xdigit:]]{2}|["\\/'bfnrt])`)
+	backslashEscape = regexp.MustCompile(`\\(?:u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|u\{[[:xdigit:]]{1,6}\}|x[[:xdigit:]]{2}|["\\/'bfnrt])`)
 )
 
 // viewsOf gives the views that the matcher searches.
 func viewsOf(text string) []view {
-	const layers = 4
 	percents := func(s string) string { return unescapePercents(s, true) }
 	v := view{text: text, origin: make([]int, len(text)+1)}
 	for i := range v.origin {
 		v.origin[i] = i
 	}
 	views := []view{v}
-	for range layers {
+	if unwrap(text) != text {
+		views = append(views, v.undo(lineBreak, func(string) string { return "" }))
+	}
+	for range escapeLayers {
 		backslashes := v.undo(backslashEscape, unescapeBackslashes)
 		both := backslashes.undo(percentEscape, percents)
 		for _, next := range []view{backslashes, both, v.undo(percentEscape, percents), v.undo(formEscape, percents)} {

@@ -47,36 +47,6 @@ func (c *Collector) WriteJSON(w io.Writer, secrets ...Secret) error {
 	return nil
 }
 
-// Withholder returns a function that takes the secrets, in any form, out of a message.
-func Withholder(secrets ...Secret) (func(message string) string, error) {
-	m, err := newMatcher(secrets)
-	if err != nil {
-		return nil, err
-	}
-	return m.withhold, nil
-}
-
-// withhold replaces as little as it can: the secret, else its word, else all.
-func (m *matcher) withhold(message string) string {
-	hits := m.search(message)
-	if len(hits) == 0 {
-		return message
-	}
-	for _, h := range hits {
-		message = strings.ReplaceAll(message, m.secrets[h.secret].Text, withheld)
-	}
-	words := strings.Split(message, " ")
-	for i, word := range words {
-		if m.holds(word) {
-			words[i] = withheld
-		}
-	}
-	if message = strings.Join(words, " "); m.holds(message) {
-		return withheld
-	}
-	return message
-}
-
 // redact returns a decodable request without its secrets, as JSON and as records.
 // It searches its own result, so a secret that it missed gives nothing at all.
 func (m *matcher) redact(request *Request) (body []byte, records batch, clean bool) {

@@ -26,7 +26,7 @@ func (c *Collector) Watch(w io.Writer, secrets ...Secret) error {
 	if err != nil {
 		return err
 	}
-	v := view{search: search, names: map[spanID]string{}, children: map[spanID][]Span{}}
+	v := liveView{search: search, names: map[spanID]string{}, children: map[spanID][]Span{}}
 	for shown, toldOfLoss := 0, false; ; {
 		var requests []Request
 		var lost error
@@ -48,8 +48,8 @@ func (c *Collector) Watch(w io.Writer, secrets ...Secret) error {
 	}
 }
 
-// view turns requests into lines.
-type view struct {
+// liveView turns requests into lines.
+type liveView struct {
 	search *leakSearch
 	out    bytes.Buffer
 	// Spans end before their parents, so a tree often comes in several exports.
@@ -57,7 +57,7 @@ type view struct {
 	children map[spanID][]Span
 }
 
-func (v *view) request(index int, request *Request) []byte {
+func (v *liveView) request(index int, request *Request) []byte {
 	v.out.Reset()
 	switch {
 	case request.Problem != "":
@@ -75,12 +75,12 @@ func (v *view) request(index int, request *Request) []byte {
 }
 
 // line checks the whole, since harmless pieces could add up to a secret.
-func (v *view) line(format string, args ...any) {
-	line := v.search.matcher.withhold(fmt.Sprintf(format, args...))
+func (v *liveView) line(format string, args ...any) {
+	line := (&Locator{v.search.matcher}).Withhold(fmt.Sprintf(format, args...))
 	v.out.WriteString(strings.ReplaceAll(text.Printable(line), "\n", `\n`) + "\n")
 }
 
-func (v *view) records(request *Request) {
+func (v *liveView) records(request *Request) {
 	_, records, clean := v.search.matcher.redact(request)
 	if !clean {
 		v.line("an export was %v", ErrLeftOut)
@@ -94,7 +94,7 @@ func (v *view) records(request *Request) {
 	}
 }
 
-func (v *view) log(record Log) {
+func (v *liveView) log(record Log) {
 	when := cmp.Or(record.Timestamp(), record.ObservedTimestamp())
 	words := []string{shorten(record.SeverityText()), shorten(record.Event())}
 	if when != 0 {
@@ -108,7 +108,7 @@ func (v *view) log(record Log) {
 }
 
 // spans draws the new spans, with those that came earlier below them by name only.
-func (v *view) spans(arrived []Span) {
+func (v *liveView) spans(arrived []Span) {
 	// Redrawing without bound would make a long chain cost its square.
 	const mostRedrawn = 200
 	drawn, isNew := slices.Clone(arrived), map[spanID]bool{}
@@ -151,7 +151,7 @@ func outline(span Span) Span {
 	return Span{Span: small}
 }
 
-func (v *view) heading(root Span) {
+func (v *liveView) heading(root Span) {
 	switch parent, seen := v.names[root.parent()]; {
 	case root.ParentSpanID().IsEmpty():
 		v.line("trace %s", root.TraceID())
@@ -162,7 +162,7 @@ func (v *view) heading(root Span) {
 	}
 }
 
-func (v *view) span(span Span, indent string) {
+func (v *liveView) span(span Span, indent string) {
 	took := span.EndTimestamp().AsTime().Sub(span.StartTimestamp().AsTime()).Round(time.Microsecond)
 	failure := ""
 	if span.Status().Code() == ptrace.StatusCodeError {

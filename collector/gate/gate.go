@@ -51,7 +51,7 @@ type Options struct {
 type run struct {
 	Options
 	secrets   []collector.Secret
-	withhold  func(string) string
+	locator   *collector.Locator
 	collector *collector.Collector
 	// doubts are the reasons why finding nothing would prove nothing.
 	doubts []error
@@ -81,7 +81,7 @@ func Run(ctx context.Context, options Options) Verdict {
 
 func (r *run) start() (err error) {
 	r.secrets, err = r.Forbid.secrets()
-	r.withhold, _ = collector.Withholder(r.secrets...) // Their sizes have been checked.
+	r.locator, _ = collector.NewLocator(r.secrets...) // Their sizes have been checked.
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (r *run) checkPresence() {
 	onlyLooking := len(r.Command) == 0 && len(r.secrets) == 0
 	if !onlyLooking && r.collector.Count(collector.Logs)+r.collector.Count(collector.Traces)+r.collector.Count(collector.Metrics) == 0 {
 		r.doubt(errors.New("nothing was exported; the program must flush before it exits, and if it ignores " +
-			endpointVariable + ", as Codex does, it needs " + placeholder + " in an argument"))
+			endpointVariable + ", as Codex does, it needs {endpoint} in an argument"))
 	}
 }
 
@@ -195,5 +195,5 @@ func (r *run) save() error {
 
 // say is the one way to Stderr. A path or a command name can hold a secret too.
 func (r *run) say(message string) {
-	fmt.Fprintln(r.Stderr, "peerproof:", text.Printable(r.withhold(message)))
+	fmt.Fprintln(r.Stderr, "peerproof:", text.Printable(r.locator.Withhold(message)))
 }
