@@ -36,9 +36,12 @@ type row struct {
 
 type markedAttribute struct{ Key, Value marked }
 
+// Leaks reports whether a leak is marked in the attribute.
+func (a markedAttribute) Leaks() bool { return a.Key.HasMark() || a.Value.HasMark() }
+
 // Leaks reports whether a leak is marked in the row.
 func (r row) Leaks() bool {
-	return r.Name.HasMark() || slices.ContainsFunc(r.Attributes, func(a markedAttribute) bool { return a.Key.HasMark() || a.Value.HasMark() })
+	return r.Name.HasMark() || slices.ContainsFunc(r.Attributes, markedAttribute.Leaks)
 }
 
 // Leaks reports whether a leak is marked in the chart.
@@ -91,8 +94,7 @@ func traceCharts(telemetry Telemetry, m marker) []chart {
 		}
 		charts = append(charts, loose)
 	}
-	leaking := slices.DeleteFunc(slices.Clone(charts), func(c chart) bool { return !c.Leaks() })
-	return append(leaking, slices.DeleteFunc(charts, chart.Leaks)...)
+	return leaksFirst(charts)
 }
 
 func eventRow(event Event, depth int, m marker) row {
@@ -106,11 +108,25 @@ func eventRow(event Event, depth int, m marker) row {
 	}
 }
 
-func (m marker) attributes(attributes []Attribute) (shown []markedAttribute) {
+// attributes puts those with a leak first.
+func (m marker) attributes(attributes []Attribute) []markedAttribute {
+	var shown []markedAttribute
 	for _, attribute := range attributes {
 		shown = append(shown, markedAttribute{m.mark(attribute.Key), m.mark(attribute.Value)})
 	}
-	return shown
+	return leaksFirst(shown)
+}
+
+func leaksFirst[T interface{ Leaks() bool }](items []T) []T {
+	var leaking, others []T
+	for _, item := range items {
+		if item.Leaks() {
+			leaking = append(leaking, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	return append(leaking, others...)
 }
 
 var stopEvent = regexp.MustCompile(`(?i)\b(sig(kill|term|int|hup|quit)|stdin)\b`)
@@ -129,8 +145,8 @@ func teardownChart(timeline Timeline, m marker) *chart {
 		point(event.Seconds, classOf(event), strings.TrimSpace(event.Peer+" "+event.Text))
 	}
 	for _, process := range timeline.Processes {
-		name := fmt.Sprintf("%s (pid %d)", process.Name, process.PID)
-		c.add(row{Name: m.mark(name), Start: process.From, End: process.Until, Class: string(process.Fate), Note: string(process.Fate)})
+		name, fate := fmt.Sprintf("%s (pid %d)", process.Name, process.PID), text.Printable(string(process.Fate))
+		c.add(row{Name: m.mark(name), Start: process.From, End: process.Until, Class: fate, Note: fate})
 		// The exit of a launched program is among the events already.
 		if process.Fate == Ended && process.Exit == "" {
 			point(process.Until, "death", name+" is gone")

@@ -21,8 +21,8 @@ type Leak struct {
 	Planted string   `json:"planted"`
 	Canary  string   `json:"canary"`
 	Places  []string `json:"places"`
-	// Samples are pieces of the raw data, each round a place where it was found.
-	Samples []string `json:"samples,omitempty"`
+	// Sample is the raw data round the first of those places.
+	Sample string `json:"sample,omitempty"`
 	// Marks are the canary's spellings in the evidence: plain, encoded or in part.
 	Marks []string `json:"marks,omitempty"`
 }

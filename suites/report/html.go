@@ -78,7 +78,7 @@ type field struct {
 
 type leakView struct {
 	Leak
-	Samples []marked
+	Sample marked
 }
 
 type wireRow struct {
@@ -137,17 +137,17 @@ func newCard(group []Result) card {
 	c := card{Result: lead, Group: group, Prefix: subject[:cut], Name: subject[cut:]}
 	m := newMarker(lead.Leaks)
 	c.Teardown, c.Traces, c.StderrText = teardownChart(lead.Timeline, m), traceCharts(lead.Telemetry, m), m.mark(lead.Stderr)
+	// A program that was only started has no teardown to show.
+	if processes := lead.Timeline.Processes; len(processes) == 1 && processes[0].Fate == Running && c.Teardown.Lines == nil && lead.Contract != spec.Teardown {
+		c.Teardown = nil
+	}
 	c.Seen = fieldsOf(lead.Message, m)
 	if lead.Leaks != nil {
 		// The leaks say the same, with more.
 		c.Seen = slices.DeleteFunc(c.Seen, func(f field) bool { return f.Label == "planted" || f.Label == "found" })
 	}
 	for _, leak := range lead.Leaks {
-		view := leakView{Leak: leak}
-		for _, sample := range leak.Samples {
-			view.Samples = append(view.Samples, m.mark(sample))
-		}
-		c.Leaked = append(c.Leaked, view)
+		c.Leaked = append(c.Leaked, leakView{leak, m.mark(leak.Sample)})
 	}
 	entries := lead.Transcript
 	if entries == nil {

@@ -13,11 +13,10 @@ import (
 
 // The evidence keeps this much of the leaks.
 const (
-	maxLeaks   = 20
-	maxSamples = 2
-	maxMarks   = 16
+	maxLeaks = 20
+	maxMarks = 16
 	// contextBytes are shown on each side of a leak.
-	contextBytes = 90
+	contextBytes = 110
 	// maxSpelling is the longest spelling of a canary that is shown whole.
 	maxSpelling = 300
 )
@@ -44,15 +43,16 @@ func (c *Case) keepLeak(canaries Canaries, label string, places []string, source
 	if err != nil || len(c.leaks) == maxLeaks {
 		return
 	}
-	leak := report.Leak{Planted: text.Printable(label), Canary: text.Printable(text.Clip(own[0].Text, maxSpelling)), Places: places}
-	data := string(source)
-	for len(leak.Samples) < maxSamples {
-		found, exists := firstSpelling(data, locator)
-		if !exists {
-			break
-		}
-		leak.Samples, data = append(leak.Samples, around(data, found)), data[min(len(data), found.End+contextBytes):]
+	leak, data, leaked := report.Leak{Planted: text.Printable(label), Places: places}, string(source), 0
+	if found, exists := firstSpelling(data, locator); exists {
+		leak.Sample = around(data, found)
+		// Several canaries may have one label.
+		leaked = max(0, slices.IndexFunc(own, func(canary collector.Secret) bool {
+			leaks, _ := collector.Search("", source[found.Start:found.End], canary)
+			return leaks != nil
+		}))
 	}
+	leak.Canary = text.Printable(text.Clip(own[leaked].Text, maxSpelling))
 	c.leaks = append(c.leaks, foundLeak{leak, locator})
 }
 
@@ -92,7 +92,7 @@ func (c *Case) show(value string) (shown string, leaks bool) {
 func (c *Case) markLeaks(evidence report.Evidence) (leaks []report.Leak) {
 	texts := textsOf(evidence)
 	for _, leak := range c.leaks {
-		for _, shown := range slices.Concat(leak.Samples, texts) {
+		for _, shown := range slices.Concat([]string{leak.Sample}, texts) {
 			for _, found := range leak.locator.Locate(shown) {
 				mark := strings.ToValidUTF8(shown[found.Start:found.End], "")
 				if len(leak.Marks) < maxMarks && !slices.Contains(leak.Marks, mark) {

@@ -80,7 +80,10 @@ func (r *Redactor) hide(text string, locator *collector.Locator) string {
 	// A part may begin or end inside a character.
 	text = strings.ToValidUTF8(out.String()+text[done:], "")
 	for _, short := range r.short {
-		text = short.ReplaceAllString(text, "${1}"+Mask+"$2")
+		// Twice, since two in a row share the character between them.
+		for range 2 {
+			text = short.ReplaceAllString(text, "${1}"+Mask+"$2")
+		}
 	}
 	return text
 }
