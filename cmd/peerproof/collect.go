@@ -31,14 +31,10 @@ export could not be read or the command failed; and otherwise 0.`,
   peerproof collect --forbid-env API_KEY --require logs,traces -- ./server --otlp {endpoint}
   peerproof collect --listen 127.0.0.1:4318 --save telemetry.jsonl`,
 		RunE: func(command *cobra.Command, args []string) error {
-			dash := command.ArgsLenAtDash()
-			switch {
-			case len(args) > 0 && dash != 0:
-				// The word is not quoted: it may be the second half of a secret.
-				return errors.New("a word before -- belongs to no flag; put the command after --, and quotes round text with spaces")
-			case len(args) == 0 && dash == 0:
-				return errors.New("no command follows --")
-			case maxMiB < 1:
+			if err := checkCommandAfterDash(command, args); err != nil {
+				return err
+			}
+			if maxMiB < 1 {
 				return errors.New("--max-mib must be at least 1")
 			}
 			options.Command, options.Require = args, named[collector.Signal](required)
@@ -62,6 +58,18 @@ export could not be read or the command failed; and otherwise 0.`,
 	flags.Int32Var(&maxMiB, "max-mib", 512, "keep at most `N` MiB of exports")
 	command.SetFlagErrorFunc(withoutQuoting)
 	return command
+}
+
+func checkCommandAfterDash(command *cobra.Command, args []string) error {
+	switch dash := command.ArgsLenAtDash(); {
+	case len(args) > 0 && dash != 0:
+		// The word is not quoted: it may be the second half of a secret.
+		return errors.New("a word before -- belongs to no flag; put the command after --, and quotes round text with spaces")
+	case len(args) == 0 && dash == 0:
+		return errors.New("no command follows --")
+	default:
+		return nil
+	}
 }
 
 // withoutQuoting explains a flag error without the user's words, which may be a secret.

@@ -2,4 +2,5 @@ package main
 
 func init() {
 	commands = append(commands, newCollectCommand)
+	fakeCommands = append(fakeCommands, newFakeModelCommand)
 }

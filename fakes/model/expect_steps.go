@@ -1,0 +1,53 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/peerproof/peerproof/fakes/script"
+	"github.com/peerproof/peerproof/internal/text"
+)
+
+// ExpectRequest fails unless the request's body fits a pattern, as [script.Diff] describes.
+type ExpectRequest struct {
+	Pattern script.JSON `yaml:"expect-request,required"`
+}
+
+// Check finds a bad pattern.
+func (s ExpectRequest) Check() error { return script.CheckPatterns(s.Pattern) }
+
+// Play implements [script.Step].
+func (s ExpectRequest) Play(_ context.Context, r *script.Run) error {
+	pattern, err := r.Expand(s.Pattern)
+	if err != nil {
+		return err
+	}
+	if body := responseOf(r).request.Body; !body.Fits(pattern) {
+		return errors.New(script.Nearest(pattern, []script.JSON{body}))
+	}
+	return nil
+}
+
+// ExpectOutput fails unless the request brings the output of a call, and that holds a
+// text. A turn completes even if its tool broke, so this is where a script finds out.
+type ExpectOutput struct {
+	Text string `yaml:"expect-output,required"`
+}
+
+// Play implements [script.Step].
+func (s ExpectOutput) Play(_ context.Context, r *script.Run) error {
+	const shown = 2000
+	want, err := r.ExpandText(s.Text)
+	if err != nil {
+		return err
+	}
+	switch output, found := responseOf(r).request.Output(); {
+	case !found:
+		return errors.New("the request brings no tool output")
+	case !strings.Contains(output, want):
+		return errors.New(text.Field("expected", want) + "\n" + text.Field("output", text.Clip(output, shown)))
+	default:
+		return nil
+	}
+}
