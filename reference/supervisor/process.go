@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/selfexec"
 )
 
@@ -65,10 +66,8 @@ func Start(command Command) (*Process, error) {
 	}
 	go func() {
 		_ = cmd.Wait() // The status is read below.
-		p.exit = Exit{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String()}
-		if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-			p.exit.Code, p.exit.Signal = 0, status.Signal()
-		}
+		exit := proc.ExitOf(cmd.ProcessState)
+		p.exit = Exit{Code: exit.Code, Signal: exit.Signal, Stderr: stderr.String()}
 		close(p.exited)
 	}()
 	// SIGKILL to a supervisor that is still at work would orphan the server.

@@ -1,0 +1,153 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/peerproof/peerproof/internal/proc"
+	"github.com/peerproof/peerproof/suites/internal/harness"
+	"github.com/peerproof/peerproof/suites/supervisor/internal/puppet"
+)
+
+const (
+	// drainSlack is how much of the drain the end of stdin may take to reach the server.
+	drainSlack = 50 * time.Millisecond
+	// timerSlack allows for runtimes whose timers count from a clock that they have cached.
+	timerSlack = 10 * time.Millisecond
+)
+
+// judgeDrain is a trial for [stage.OnTime]. SIGTERM too soon after the cause breaks the rule
+// outright. Too soon after the server saw the end of stdin, it may be that the server was slow.
+func (r *run) judgeDrain(ctx context.Context, cause string, since time.Time, slack time.Duration) string {
+	t, full := r.t, r.t.Timing(drain)
+	term := r.expectTermFirst(ctx, cause)
+	if waited := term.Sub(since); waited < full-slack {
+		t.Broken(harness.Mismatch(
+			fmt.Sprintf("no SIGTERM until the drain of %v has passed", full),
+			fmt.Sprintf("the server got it %v after %s", rounded(waited), cause)))
+	}
+	ended := r.Server.Expect(ctx, t.Wait.Courtesy, puppet.StdinEnded, cause)
+	// A time scale widens the slack, for a slow machine.
+	if had, least := term.Sub(ended.at), full-max(drainSlack, t.Wait.Courtesy/20); had < least {
+		return harness.Mismatch(
+			fmt.Sprintf("the server sees the end of stdin at least %v before SIGTERM", least),
+			fmt.Sprintf("it had %v", rounded(max(0, had))))
+	}
+	return ""
+}
+
+var _ = rule("supervisor/teardown/stdin-end-drains-first", func(ctx context.Context, t stage) {
+	t.OnTime(func() string {
+		r := t.Supervise(ctx)
+		return r.judgeDrain(ctx, "the supervisor's stdin was closed", r.CloseStdin(), timerSlack)
+	})
+}, waitsOutDrain)
+
+var _ = rule("supervisor/teardown/stdin-end-stops-the-group", func(ctx context.Context, t stage) {
+	r := t.Supervise(ctx).WithChild(ctx)
+	r.CloseStdin()
+
+	r.ExpectAllGone(ctx, t.LongestStop(), "the end of stdin")
+}, waitsOutGrace)
+
+var _ = rule("supervisor/teardown/drained-server-exits-undisturbed", func(ctx context.Context, t stage) {
+	needed := t.NeedTiming(drain) / 5
+	t.OnTime(func() string {
+		r := t.Supervise(ctx)
+		r.Server.ExitOn(ctx, puppet.StdinEnded, needed, 7)
+		r.CloseStdin()
+
+		r.Server.Expect(ctx, t.LongestStop(), puppet.Finished, "the end of stdin")
+		if signal := r.Server.FirstSignal(); signal != "" {
+			return harness.Mismatch(fmt.Sprintf("no signal for a server that exits %v after the end of stdin", needed), fmt.Sprintf("it %s", signal))
+		}
+		r.ExpectStatus(ctx, proc.Exit{Code: 7}, "the server's exit")
+		return ""
+	})
+})
+
+const ownersDeath = "the owner's death"
+
+var _ = rule("supervisor/teardown/owner-death-drains-then-stops", func(ctx context.Context, t stage) {
+	t.OnTime(func() string {
+		r := t.SuperviseWedged(ctx)
+		killed := r.KillOwner(ctx)
+
+		late := r.judgeDrain(ctx, ownersDeath, killed, drainSlack)
+		r.ExpectAllGone(ctx, t.LongestStop()+time.Second-time.Since(killed), "the drain that followed "+ownersDeath)
+		return late
+	})
+}, waitsOutGrace)
+
+var _ = rule("supervisor/teardown/owner-death-is-seen-with-stdin-open", func(ctx context.Context, t stage) {
+	r := t.SuperviseWedged(ctx)
+	r.KillOwnerAlone(ctx)
+
+	r.ExpectAllGone(ctx, t.LongestStop()+time.Second, ownersDeath)
+}, waitsOutGrace)
+
+var _ = rule("supervisor/teardown/broken-pipes-do-not-end-the-stop", func(ctx context.Context, t stage) {
+	r := t.SuperviseWedged(ctx)
+	r.KillOwner(ctx)
+	// A supervisor with no drain may have ended the server already, which is as good.
+	r.Server.tell(puppet.Order{Action: puppet.Write, Data: []byte("last words\n")})
+
+	r.ExpectAllGone(ctx, t.LongestStop()+time.Second, ownersDeath+" and more output")
+}, waitsOutGrace)
+
+var _ = rule("supervisor/teardown/dead-owner-spawns-nothing", func(ctx context.Context, t stage) {
+	if !t.TakesOwnerPID() {
+		t.NotApplicable("the target is not told its owner's pid: neither its command nor its env has {%s}", ownerPID)
+	}
+	// A shell leaves its mark within a millisecond, before a supervisor could think again.
+	spawns := func(owner int) (proc.Exit, bool) {
+		mark := filepath.Join(t.Folder("marks"), "started")
+		r := t.Launch(ctx, setup{ownerPID: owner}, "/bin/sh", "-c", `: >"$0"`, mark)
+		exit := r.ExpectExit(ctx, t.Wait.Start+t.LongestStop(), "it was started").Exit
+		r.Stderr(ctx) // It ends once a server that shares it has ended too.
+		_, err := os.Stat(mark)
+		return exit, err == nil
+	}
+	if _, spawned := spawns(0); !spawned {
+		t.Unmet("the supervisor did not run a shell for an owner that is alive")
+	}
+	dead := exec.Command("/bin/sh", "-c", ":")
+	t.Must(dead.Run())
+
+	switch exit, spawned := spawns(dead.Process.Pid); {
+	case spawned:
+		t.Broken(harness.Mismatch("no server is started for a dead owner", "the server ran"))
+	case exit == proc.Exit{}:
+		t.Broken(harness.Mismatch("a status that is not 0", "it "+exit.String()))
+	}
+})
+
+var _ = rule("supervisor/teardown/one-shot-outlives-stdin", func(ctx context.Context, t stage) {
+	r := t.SuperviseOneShot(ctx)
+	work := t.Timing(drain) + t.Wait.Courtesy/2
+	r.Server.ExitOn(ctx, puppet.StdinEnded, work, 7)
+	r.CloseStdin()
+
+	r.Server.Expect(ctx, t.Wait.Reply, puppet.StdinEnded, "the supervisor's stdin was closed")
+	r.Server.Expect(ctx, work+t.Wait.Reply, puppet.Finished, "the end of stdin")
+	if signal := r.Server.FirstSignal(); signal != "" {
+		t.Broken(harness.Mismatch(fmt.Sprintf("no signal in the %v after the end of stdin", work), fmt.Sprintf("the server %s", signal)))
+	}
+	r.ExpectStatus(ctx, proc.Exit{Code: 7}, "the server's exit")
+}, waitsOutDrain)
+
+var _ = rule("supervisor/teardown/one-shot-stops-with-its-owner", func(ctx context.Context, t stage) {
+	t.OnTime(func() string {
+		r := t.SuperviseOneShot(ctx).WithChild(ctx)
+		limit := t.NeedTiming(drain)
+		killed := r.KillOwner(ctx)
+
+		took := r.expectTermFirst(ctx, ownersDeath).Sub(killed)
+		r.ExpectAllGone(ctx, t.LongestStop(), ownersDeath)
+		return sooner("SIGTERM follows "+ownersDeath, took, limit, drain)
+	})
+}, waitsOutGrace)

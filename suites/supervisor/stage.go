@@ -1,0 +1,158 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/peerproof/peerproof/internal/proc"
+	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/suites/internal/harness"
+	"github.com/peerproof/peerproof/suites/supervisor/internal/puppet"
+)
+
+// stage is the driver of a case. It may launch the supervisor several times.
+type stage struct{ *harness.Case }
+
+// setup says how to launch the supervisor. The zero value is the usual way.
+type setup struct {
+	oneShot bool
+	// ownerPID, if not zero, is given in place of the owner's.
+	ownerPID int
+	env      map[string]string
+	// args are further arguments for the server.
+	args []string
+}
+
+// Supervise starts a deaf server under the supervisor: one that reads its stdin, and
+// ignores the end of it and SIGTERM.
+func (t stage) Supervise(ctx context.Context) *run {
+	return t.SuperviseWith(ctx, setup{}).watchingStdin(ctx)
+}
+
+// SuperviseWedged starts a server that ignores the end of stdin and exits on SIGTERM,
+// with a child that ignores SIGTERM.
+func (t stage) SuperviseWedged(ctx context.Context) *run {
+	r := t.Supervise(ctx).WithChild(ctx)
+	r.Server.ExitOn(ctx, puppet.GotTerm, 0, 0)
+	return r
+}
+
+// SuperviseOneShot is Supervise with that lifetime.
+func (t stage) SuperviseOneShot(ctx context.Context) *run {
+	if len(t.ArgsFor(oneShot)) == 0 {
+		t.NotApplicable("the target names no flags under args: %s", oneShot)
+	}
+	return t.SuperviseWith(ctx, setup{oneShot: true}).watchingStdin(ctx)
+}
+
+// SuperviseWith starts a server that leaves its stdin alone.
+func (t stage) SuperviseWith(ctx context.Context, how setup) *run {
+	server := t.newActor("the server")
+	r := t.Launch(ctx, how, server.argv(how.args...)...)
+	r.Server = server
+
+	// A supervisor that has exited will start nothing, though what it did start may yet report.
+	starting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		if r.owner.monitor.Until(starting, func() bool { return slices.ContainsFunc(r.owner.reports, isReaped) }) == nil {
+			time.AfterFunc(t.Wait.Courtesy, stop)
+		}
+	}()
+	if !server.arrive(starting, r.tree) {
+		status := fmt.Sprintf("it was still running after %v", t.Wait.Start)
+		if reaped, exited := r.owner.Await(ctx, 0, puppet.Reaped); exited {
+			status = "it " + reaped.Exit.String()
+		}
+		t.Abort("the target is not usable: it did not start the program whose arguments were appended to its own\n%s", text.Field("status", status))
+	}
+	r.family = []harness.Member{server.Member}
+	return r
+}
+
+func isReaped(r report) bool { return r.Event == puppet.Reaped }
+
+// Launch starts the supervisor, under a new owner, with any program as its server.
+func (t stage) Launch(ctx context.Context, how setup, server ...string) *run {
+	r := &run{t: t, owner: t.newActor("the owner")}
+	r.tree = t.StartOwner(proc.Command{Argv: r.owner.argv(), Env: os.Environ()})
+	if !r.owner.arrive(ctx, r.tree) {
+		t.Abort("the harness failed: the supervisor's owner did not start within %v", t.Wait.Start)
+	}
+	if how.ownerPID == 0 {
+		how.ownerPID = r.owner.PID
+	}
+	launch := harness.Launch{Env: how.env, Placeholders: map[string]string{ownerPID: strconv.Itoa(how.ownerPID)}}
+	if how.oneShot {
+		launch.Purposes = []string{oneShot}
+	}
+	r.Command = t.Command(launch)
+	// Flags belong before the -- that ends a prefix.
+	if last := len(t.Program.Command) - 1; r.Command.Argv[last] == "--" {
+		r.Command.Argv = append(slices.Delete(r.Command.Argv, last, last+1), "--")
+	}
+	t.Transcript.Eventf("", "the owner starts %s SERVER", text.Command(r.Command.Argv...))
+	r.Command.Argv = append(r.Command.Argv, server...)
+
+	started, err := r.owner.try(ctx, t.Wait.Start, puppet.Order{Action: puppet.Launch, Command: r.Command})
+	if err != nil {
+		t.Abort("the target could not be started: %v", err)
+	}
+	// It may have exited already, and then stays the zero process, which is never alive.
+	r.Supervisor, _ = r.tree.Watch(started.PID)
+	return r
+}
+
+// TakesOwnerPID reports whether the target's command or variables have the placeholder.
+func (t stage) TakesOwnerPID() bool {
+	return slices.ContainsFunc(t.Program.Command, hasOwnerPID) || len(t.Settings()) > 0
+}
+
+// Settings names the variables that are surely meant for the supervisor alone.
+func (t stage) Settings() (names []string) {
+	for name, value := range t.Program.Env {
+		if value != nil && hasOwnerPID(*value) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func hasOwnerPID(value string) bool {
+	const placeholder = "{" + ownerPID + "}"
+	return strings.Contains(strings.ReplaceAll(value, "$"+placeholder, ""), placeholder)
+}
+
+// LongestStop is the sum of the target's timings. A time scale adds to it, for a slow machine.
+func (t stage) LongestStop() time.Duration {
+	return t.Timing(drain) + t.Timing(termGrace) + t.Timing(reapGrace) + max(0, t.Wait.Courtesy-time.Second)
+}
+
+// NeedTiming skips a rule that could not tell the timing from the machine's own delays.
+func (t stage) NeedTiming(name string) time.Duration {
+	const shortest = 250 * time.Millisecond
+	if t.Timing(name) < shortest {
+		t.NotApplicable("the target's %s timing is under %v, which is too short to judge this by", name, shortest)
+	}
+	return t.Timing(name)
+}
+
+// OnTime breaks the rule if a trial is late three times running, since a busy machine
+// can delay any process once. The trial returns "", or else its finding. Whatever
+// cannot be the machine's doing, it must judge itself.
+func (t stage) OnTime(trial func() (late string)) {
+	var late string
+	for range 3 {
+		if late = trial(); late == "" {
+			return
+		}
+	}
+	t.Broken(late, text.Field("tried", "3 times, with the same result"))
+}
+
+func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
