@@ -185,6 +185,15 @@ func fieldsOf(message string, m marker) (fields []field) {
 	return fields
 }
 
+// Cause says in one line why a rule was not judged, or is empty if it was.
+func (c card) Cause() string {
+	if c.Verdict != Error && c.Verdict != NotApplicable {
+		return ""
+	}
+	line, _, _ := strings.Cut(c.Message, "\n")
+	return line
+}
+
 // Opens tells which section shows best what the rule is about.
 func (c card) Opens() string {
 	switch {

@@ -81,6 +81,22 @@ func TestEvidenceIsBoundedAndKeepsTheLeak(t *testing.T) {
 	}
 }
 
+func TestEvidencePrefersTheTraceOnTheWire(t *testing.T) {
+	other, ours := fmt.Sprintf("%032x", 1), fmt.Sprintf("%032x", 2)
+	spans := execute(t.Context(), privacyRule, target.Program{}, func(_ context.Context, c *harness.Case) {
+		c.Transcript.Eventf("", "traceparent 00-%s-01", ours)
+		for i := range 200 {
+			exportSpans(c, spanJSON(10+i, 0, "noise", ""))
+		}
+		exportSpans(c, strings.Replace(spanJSON(1, 0, "ours", ""), other, ours, 1))
+		c.Broken("wrong")
+	}).Evidence.Telemetry.Spans
+
+	if last := spans[len(spans)-1]; len(spans) != 200 || last.Name != "ours" {
+		t.Errorf("the last of %d spans is %v", len(spans), last)
+	}
+}
+
 func TestEvidenceTellsEachProcessFate(t *testing.T) {
 	program := target.Program{Command: []string{"sh", "-c", `sleep 600 & a=$!; sleep 600 & b=$!; sleep 600 & trap 'kill $a; wait $a; exit 3' TERM; echo $a $b $!; wait`}}
 	outcome := execute(t.Context(), protocolRule, program, func(ctx context.Context, c *harness.Case) {

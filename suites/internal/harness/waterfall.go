@@ -2,8 +2,8 @@ package harness
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
-	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -45,18 +45,21 @@ type record struct {
 
 // recordList holds each record after its parent.
 type recordList struct {
-	c       *Case
-	wire    string
-	ours    map[pcommon.TraceID]bool
+	c *Case
+	// ours holds the trace ids that the transcript names.
+	ours    map[string]bool
 	records []*record
 }
 
+var traceID = regexp.MustCompile(`\b[0-9a-f]{32}\b`)
+
 func (c *Case) telemetry(entries []transcript.Entry) report.Telemetry {
-	var wire strings.Builder
+	list := &recordList{c: c, ours: map[string]bool{}}
 	for _, entry := range entries {
-		wire.WriteString(entry.Text)
+		for _, id := range traceID.FindAllString(entry.Text, -1) {
+			list.ours[id] = true
+		}
 	}
-	list := &recordList{c: c, wire: wire.String(), ours: map[pcommon.TraceID]bool{}}
 	logs, placed := c.Collector.Logs(), map[collector.Log]bool{}
 	for _, root := range c.Collector.Trees() {
 		list.addTree(root, nil, placed)
@@ -113,9 +116,6 @@ func (l *recordList) seconds(times ...pcommon.Timestamp) float64 {
 func (l *recordList) add(parent *record, trace pcommon.TraceID, name string, attributes pcommon.Map, fields ...report.Attribute) (*record, string, []report.Attribute) {
 	added := &record{parent: parent, relevance: unrelated}
 	l.records = append(l.records, added)
-	if _, known := l.ours[trace]; !known {
-		l.ours[trace] = !trace.IsEmpty() && strings.Contains(l.wire, trace.String())
-	}
 	name, leaks := l.c.show(name)
 	fields = slices.DeleteFunc(fields, func(field report.Attribute) bool { return field.Value == "" })
 	for key, value := range attributes.All() {
@@ -136,7 +136,7 @@ func (l *recordList) add(parent *record, trace pcommon.TraceID, name string, att
 	}
 	if added.bytes += len(name); leaks {
 		added.relevance = leaking
-	} else if l.ours[trace] {
+	} else if l.ours[trace.String()] {
 		added.relevance = ofOurTrace
 	}
 	return added, name, shown
