@@ -47,7 +47,7 @@ a rule could not be run or none applied, and otherwise 0.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	f.targetFlags.register(flags)
+	f.register(flags)
 	flags.StringSliceVar(&f.rules, "rule", nil, "run only the rules that match a `GLOB`")
 	flags.StringSliceVar(&f.contracts, "contract", nil, "run only the rules of a contract, by `NAME`: protocol, privacy, spans, teardown")
 	flags.IntVar(&f.jobs, "jobs", 0, "run `N` cases at a time (default: four for each core)")

@@ -80,7 +80,7 @@ func TestNoFormOfACredentialIsLeft(t *testing.T) {
 		r := redactorOf(target.Program{Token: token})
 		for _, form := range []string{
 			part, url.QueryEscape(part), url.QueryEscape(url.QueryEscape(part)), string(quoted[1 : len(quoted)-1]), hex.EncodeToString([]byte(part)),
-			base64.RawStdEncoding.EncodeToString([]byte(padding + part)), base64.RawURLEncoding.EncodeToString([]byte(part)), fmt.Sprint([]byte(part)),
+			base64.RawStdEncoding.EncodeToString([]byte(padding + part)), base64.RawURLEncoding.EncodeToString([]byte(part)), fmt.Sprintf("%d", []byte(part)),
 		} {
 			// What stays is brackets, the padding, and characters shared with a neighbour.
 			got := r.Text("é " + form + " é")
