@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [selfcheck, interop]
+  build-tags: [selfcheck, interop, soak]
   timeout: 15m
 
 linters:
