@@ -210,7 +210,7 @@ func (s Request) Play(ctx context.Context, r *Run) (err error) {
 func (s Request) Exchange(ctx context.Context, r *Run) (request, response JSON, err error) {
 	sent, err := r.Call(s.Method, s.Params, s.Envelope)
 	if r.Name(s.As, sent); err == nil && !s.NoWait {
-		response, err = s.await().response(ctx, r, sent)
+		response, err = s.await().Response(ctx, r, sent)
 	}
 	return sent.Message, response, err
 }
@@ -238,12 +238,13 @@ func (s Await) Play(ctx context.Context, r *Run) error {
 		err = fmt.Errorf("%q is not a request", s.Name)
 	}
 	if err == nil {
-		_, err = s.response(ctx, r, request)
+		_, err = s.Response(ctx, r, request)
 	}
 	return err
 }
 
-func (s Await) response(ctx context.Context, r *Run, request *Message) (JSON, error) {
+// Response is Play for a step that has the request at hand.
+func (s Await) Response(ctx context.Context, r *Run, request *Message) (JSON, error) {
 	var pattern JSON
 	if s.Result != "" {
 		pattern = JSONf(`{"result":%v,"error":null}`, s.Result)

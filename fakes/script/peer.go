@@ -111,7 +111,7 @@ func (r *Run) Notify(method string, params JSON) error {
 
 // Call sends a request with the next id. More is laid over the whole message.
 func (r *Run) Call(method string, params, more JSON) (*Message, error) {
-	message := withParams(JSONf(`{"id":%v,"method":%v}`, r.Peer.requestID.Add(1)-1, method), params).Merge(more)
+	message := withParams(JSONf(`{"id":%v,"method":%v}`, r.Peer.requestID.Add(1)-1, method), params).Merge(r.Envelope).Merge(more)
 	return &Message{Message: message, peer: r.Peer}, r.Send(message)
 }
 

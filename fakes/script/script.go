@@ -7,6 +7,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,11 @@ func Verbs(own ...Step) []Step {
 
 // Verb is the key that names a step in a file.
 func Verb(step Step) string {
-	verb, _, _ := strings.Cut(reflect.Indirect(reflect.ValueOf(bare(step))).Type().Field(0).Tag.Get("yaml"), ",")
+	first := reflect.Indirect(reflect.ValueOf(bare(step))).Type().Field(0)
+	for first.Anonymous { // The step builds on another.
+		first = first.Type.Field(0)
+	}
+	verb, _, _ := strings.Cut(first.Tag.Get("yaml"), ",")
 	return verb
 }
 
@@ -96,6 +101,22 @@ func (s Steps) walk(yield func(Step) bool) bool {
 		}
 	}
 	return true
+}
+
+// Check calls check on what [Steps.All] yields. It returns the first error, after the
+// file and line of its step.
+func (s Steps) Check(check func(Step) error) error {
+	for _, step := range s {
+		if err := check(bare(step)); err != nil {
+			wrapped, _ := step.(placed)
+			return fmt.Errorf("%s: %s: %w", cmp.Or(wrapped.place, "script"), Verb(step), err)
+		}
+		group, _ := bare(step).(Together)
+		if err := group.Steps.Check(check); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // MarshalJSON writes the steps as a file holds them.

@@ -58,6 +58,8 @@ type Run struct {
 	Peer *Peer
 	// Request is what a reply answers, and ${request}. [Expect] changes it.
 	Request *Message
+	// Envelope is laid over each request that the steps send, to give them all a trace.
+	Envelope JSON
 	// Fake is for the steps that a fake adds.
 	Fake any
 

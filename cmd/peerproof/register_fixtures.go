@@ -1,0 +1,5 @@
+package main
+
+func init() {
+	fakeCommands = append(fakeCommands, newFakeOrchestratorCommand, newFakeDelegateCommand)
+}
