@@ -19,6 +19,8 @@ type chart struct {
 	Rows     []row
 	// Lines are drawn across all the rows.
 	Lines []row
+	// moments, if set, are all the rows' times in order, and the axis is then not linear.
+	moments []float64
 }
 
 // row is a bar or, if Point is set, an instant.
@@ -53,10 +55,22 @@ func (c chart) Length() float64 { return c.To - c.From }
 // At places a time on the axis, in percent.
 func (c chart) At(seconds float64) string {
 	share := (seconds - c.From) / c.Length()
+	if c.moments != nil {
+		share = c.stretched(seconds) / c.stretched(c.To)
+	}
 	if math.IsNaN(share) {
 		share = 0
 	}
 	return fmt.Sprintf("%.2f", 100*min(max(share, 0), 1))
+}
+
+// stretched draws each gap by the cube root of its length. A teardown is a few events
+// within milliseconds and then a wait of seconds, and their order is what must show.
+func (c chart) stretched(seconds float64) (distance float64) {
+	for i := 1; i < len(c.moments) && c.moments[i] <= seconds; i++ {
+		distance += math.Cbrt(c.moments[i] - c.moments[i-1])
+	}
+	return distance
 }
 
 func (c *chart) add(r row) {
@@ -129,14 +143,17 @@ func leaksFirst[T interface{ Leaks() bool }](items []T) []T {
 	return append(leaking, others...)
 }
 
-var stopEvent = regexp.MustCompile(`(?i)\b(sig(kill|term|int|hup|quit)|stdin)\b`)
+var (
+	stopEvent = regexp.MustCompile(`\b(SIG[A-Z]+\d?|stdin)\b`)
+	exitEvent = regexp.MustCompile(`exited with status|was killed by signal`)
+)
 
 // teardownChart has a bar for each process, and below them the events in order of time.
 func teardownChart(timeline Timeline, m marker) *chart {
 	if len(timeline.Processes) == 0 {
 		return nil
 	}
-	c := &chart{Title: "processes"}
+	c := &chart{Title: "not to scale: long waits are drawn shorter"}
 	var points []row
 	point := func(seconds float64, class, name string) {
 		points = append(points, row{Name: m.mark(name), Start: seconds, End: seconds, Point: true, Class: class, Note: moment(seconds)})
@@ -160,19 +177,23 @@ func teardownChart(timeline Timeline, m marker) *chart {
 			c.Lines = append(c.Lines, p)
 		}
 	}
+	for _, r := range c.Rows {
+		c.moments = append(c.moments, r.Start, r.End)
+	}
+	slices.Sort(c.moments)
 	return c
 }
 
 // classOf goes by the words, since a role describes its events freely. Only a colour depends on it.
 func classOf(event transcript.Entry) string {
-	switch word := strings.ToLower(stopEvent.FindString(event.Text)); {
+	switch word := stopEvent.FindString(event.Text); {
 	case strings.HasPrefix(event.Text, "started "):
 		return "event"
-	case strings.HasPrefix(event.Text, "the target exited"), strings.HasPrefix(event.Text, "the target was killed"):
+	case exitEvent.MatchString(event.Text):
 		return "death"
 	case strings.HasPrefix(event.Text, "due to end "):
 		return "stop"
-	case word == "sigkill":
+	case word == "SIGKILL":
 		return "kill"
 	case word != "":
 		return "stop"

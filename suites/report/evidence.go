@@ -81,7 +81,7 @@ type Fate string
 // The fates.
 const (
 	Ended    Fate = "ended"
-	Running  Fate = "running"  // alive, and not yet due to end
+	Running  Fate = "running"  // alive, with no deadline missed
 	Survived Fate = "survived" // alive, although it was due to end
 )
 

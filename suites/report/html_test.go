@@ -95,6 +95,7 @@ func TestPageDrawsEachTraceOnItsOwnAxis(t *testing.T) {
 		"log stray [--from:0.00%;--to:0.00%] +0.500s")
 }
 
+// The last wait is eight times as long as the others, and is drawn twice as long.
 func TestPageDrawsTheTeardown(t *testing.T) {
 	card := find(parsePage(t, sample()), "#owner/teardown/no-orphan")[0]
 	wantTexts(t, rowsOf(card),
@@ -106,7 +107,7 @@ func TestPageDrawsTheTeardown(t *testing.T) {
 		"we send the target SIGKILL [--from:50.00%;--to:50.00%] +2.000s",
 		"the server (pid 11) is gone [--from:62.50%;--to:62.50%] +2.500s",
 		"the target exited with status 0 [--from:75.00%;--to:75.00%] +3.000s",
-		"the child (pid 12) is still running [--from:100.00%;--to:100.00%] +4.000s")
+		"the child (pid 12) is still running [--from:100.00%;--to:100.00%] +7.000s")
 	wantTexts(t, textsIn(card, "dd"), "Peers depend on it.", "nothing left", "the child\nand more")
 }
 

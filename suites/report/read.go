@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -112,6 +113,9 @@ func describeJSON(err error, data []byte) error {
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(wrong.Offset), wrong.Field, wrong.Value)
+	}
+	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("started is %q, not a time such as 2026-01-02T03:04:05Z", text.Clip(wrong.Value, 60))
 	}
 	return err
 }

@@ -59,6 +59,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		{"{\n\"version\":1,\n\"results\":[", "cut short at line 3"},
 		{withResults() + "\n" + withResults(), "line 2 is not valid JSON"},
 		{`{"a":` + strings.Repeat("[", 20_000), "exceeded max depth"},
+		{`{"version":1,"started":"today","results":[]}`, `started is "today", not a time`},
 		{withResults(minimal, minimal), "a/b/c has two results"},
 		{changed(`"pass"`, `"passed"`), `a/b/c: unknown verdict "passed"`},
 		{changed(`"verdict":"pass",`, ``), `unknown verdict ""`},

@@ -50,7 +50,7 @@ func sample() Report {
 		Processes: []Lifetime{
 			{Name: "the target", PID: 10, From: 0, Until: 3, Fate: Ended, Exit: "exited with status 0"},
 			{Name: "the server", PID: 11, From: 0.5, Until: 2.5, Fate: Ended},
-			{Name: "the child", PID: 12, From: 0.5, Until: 4, Fate: Survived},
+			{Name: "the child", PID: 12, From: 0.5, Until: 7, Fate: Survived},
 		},
 		Events: []transcript.Entry{
 			{Seconds: 1, Kind: transcript.Event, Text: "we end the target's stdin"},
