@@ -142,8 +142,8 @@ func newCard(group []Result) card {
 		c.Teardown = nil
 	}
 	c.Seen = fieldsOf(lead.Message, m)
-	if lead.Leaks != nil {
-		// The leaks say the same, with more.
+	// The leaks say the same and more, unless some did not fit.
+	if len(lead.Leaks) >= strings.Count("\n"+lead.Message, "\nplanted ") && lead.Leaks != nil {
 		c.Seen = slices.DeleteFunc(c.Seen, func(f field) bool { return f.Label == "planted" || f.Label == "found" })
 	}
 	for _, leak := range lead.Leaks {

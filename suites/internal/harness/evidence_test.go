@@ -81,6 +81,26 @@ func TestEvidenceIsBoundedAndKeepsTheLeak(t *testing.T) {
 	}
 }
 
+func TestLeaksAndAttributesAreBounded(t *testing.T) {
+	var canaries harness.Canaries
+	attributes := strings.Repeat(`{"key":"plain","value":{"stringValue":"v"}},`, 40)
+	for i := range 25 {
+		attributes += fmt.Sprintf(`{"key":"k%d","value":{"stringValue":%q}},`, i, canaries.New(fmt.Sprint("input ", i)))
+	}
+	outcome := execute(t.Context(), privacyRule, target.Program{}, func(_ context.Context, c *harness.Case) {
+		exportSpans(c, strings.Replace(spanJSON(1, 0, "wide", ""), `"attributes":[`, `"attributes":[`+attributes, 1))
+		c.ExpectNoLeaks(canaries)
+	})
+
+	if named := strings.Count(outcome.Message, "planted"); named != 25 || len(outcome.Evidence.Leaks) != 20 {
+		t.Errorf("the message names %d leaks, and the evidence has %d", named, len(outcome.Evidence.Leaks))
+	}
+	want := []report.Attribute{{Key: "k0", Value: canaries[0].Text}, {Key: "(left out)", Value: "33 attributes"}}
+	if difference := cmp.Diff(want, outcome.Evidence.Telemetry.Spans[0].Attributes[32:]); difference != "" {
+		t.Error(difference)
+	}
+}
+
 func TestEvidencePrefersTheTraceOnTheWire(t *testing.T) {
 	other, ours := fmt.Sprintf("%032x", 1), fmt.Sprintf("%032x", 2)
 	spans := execute(t.Context(), privacyRule, target.Program{}, func(_ context.Context, c *harness.Case) {
