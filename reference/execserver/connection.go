@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/peerproof/peerproof/reference/execserver/internal/files"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
@@ -38,6 +39,9 @@ type connection struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
+	handles files.Handles
+	watch   files.Watch
+
 	session atomic.Pointer[session]
 	// initialized belongs to the reading goroutine.
 	initialized bool
@@ -59,6 +63,8 @@ func (s *Server) serve(ctx context.Context, link link) error {
 	s.detach(c)
 	link.close()
 	c.scheduler.close()
+	c.handles.CloseAll()
+	c.watch.Stop()
 	return context.Cause(c.ctx)
 }
 

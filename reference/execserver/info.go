@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/peerproof/peerproof/internal/buildinfo"
+	"github.com/peerproof/peerproof/reference/execserver/internal/sandbox"
 	"github.com/peerproof/peerproof/spec/execwire"
 )
 
@@ -25,7 +26,10 @@ func describeEnvironment(environ []string) execwire.EnvironmentInfo {
 		UserHomeDir:     uriOf(env["HOME"]),
 		PlatformOS:      runtime.GOOS,
 		TempDir:         uriOf(os.TempDir()),
-		Capabilities:    map[string]bool{},
+		Capabilities: map[string]bool{
+			"fsMetadataBatch": true, "fsWatchMissing": true, "fileWriteStreaming": true,
+			"sandboxedFileStreaming": sandbox.Available() == nil,
+		},
 	}
 	if runtime.GOOS == "darwin" {
 		info.PlatformOS = "macos"

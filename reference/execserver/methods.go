@@ -30,6 +30,30 @@ var methods = map[string]method{
 	execwire.MethodTerminate: {family: "exec", lane: urgent, bind: handle(terminateProcess, func(p execwire.TerminateParams, j *job) {
 		j.follows = afterStart(p.ProcessID)
 	})},
+
+	execwire.MethodReadFile:         fileMethod(readFile),
+	execwire.MethodWriteFile:        fileMethod(writeFile),
+	execwire.MethodCreateDirectory:  fileMethod(createDirectory),
+	execwire.MethodGetMetadata:      fileMethod(getMetadata),
+	execwire.MethodGetMetadataBatch: fileMethod(getMetadataBatch),
+	execwire.MethodCanonicalize:     fileMethod(canonicalize),
+	execwire.MethodReadDirectory:    fileMethod(readDirectory),
+	execwire.MethodWalk:             fileMethod(walk),
+	execwire.MethodRemove:           fileMethod(remove),
+	execwire.MethodCopy:             fileMethod(copyPath),
+	execwire.MethodOpen:             fileMethod(openFile, func(p execwire.OpenParams, j *job) { inTurn(p.Handle, j) }),
+	execwire.MethodReadBlock:        fileMethod(readBlock, func(p execwire.ReadBlockParams, j *job) { inTurn(p.Handle, j) }),
+	execwire.MethodWriteBlock:       fileMethod(writeBlock, func(p execwire.WriteBlockParams, j *job) { inTurn(p.Handle, j) }),
+	execwire.MethodClose:            {family: "filesystem", lane: control, bind: handle(closeFile, inTurn)},
+	execwire.MethodWatchMissing: fileMethod(watchMissing, func(_ execwire.WatchMissingParams, j *job) {
+		j.follows, j.leads = []string{"watch"}, "watch"
+	}),
+}
+
+// inTurn keeps the requests about one handle in order.
+func inTurn(handle execwire.Handle, j *job) {
+	j.leads = "handle " + handle.HandleID
+	j.follows = []string{j.leads}
 }
 
 func afterStart(processID string) []string { return []string{"start " + processID} }

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/peerproof/peerproof/internal/event"
+	"github.com/peerproof/peerproof/reference/execserver/internal/sandbox"
 	"github.com/peerproof/peerproof/spec/execwire"
 )
 
@@ -38,6 +40,7 @@ type output struct {
 	exitSeq  uint64
 	exitCode *int
 	closed   bool
+	denied   bool
 }
 
 func newOutput(processID string, notify func([]byte)) *output {
@@ -84,9 +87,23 @@ func (o *output) retain(chunk execwire.Chunk) {
 	}
 }
 
+// inferDenial guesses from the retained output whether a sandbox caused a failure.
+// It is for the goroutine that then calls exit.
+func (o *output) inferDenial(code int) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// A word may be split between chunks, with another stream's in between.
+	streams := map[execwire.Stream][]byte{}
+	for _, chunk := range o.chunks {
+		streams[chunk.Stream] = append(streams[chunk.Stream], chunk.Data...)
+	}
+	o.denied = sandbox.LooksDenied(code, slices.Collect(maps.Values(streams))...)
+	return o.denied
+}
+
 func (o *output) exit(code int) {
 	o.emit(func(seq uint64) { o.exitSeq, o.exitCode = seq, &code }, func(seq uint64) []byte {
-		return notification(execwire.NotifyExited, execwire.Exited{ProcessID: o.processID, Seq: seq, ExitCode: code, SandboxDenied: new(false)})
+		return notification(execwire.NotifyExited, execwire.Exited{ProcessID: o.processID, Seq: seq, ExitCode: code, SandboxDenied: new(o.denied)})
 	})
 }
 
@@ -117,7 +134,7 @@ func (o *output) read(afterSeq uint64, maxBytes *uint64) execwire.ReadResult {
 		first++
 	}
 	result := execwire.ReadResult{
-		NextSeq: o.lastSeq + 1, Exited: o.exitCode != nil, ExitCode: o.exitCode, Closed: o.closed, SandboxDenied: new(false),
+		NextSeq: o.lastSeq + 1, Exited: o.exitCode != nil, ExitCode: o.exitCode, Closed: o.closed, SandboxDenied: new(o.denied),
 	}
 	var total uint64
 	for _, chunk := range o.chunks[first:] {

@@ -47,6 +47,12 @@ func (p *process) supervise(retention time.Duration) {
 		pumps.Go(func() { source.Pump(func(data []byte) { p.output.write(source.Stream, data) }) })
 	}
 	code := p.child.Wait()
+	if p.launch.sandboxed && code != 0 {
+		p.child.CatchUp()
+		if p.output.inferDenial(code) {
+			p.launch.denied()
+		}
+	}
 	p.launch.exited(code, p.terminationRequested.Load())
 	p.input.childExited()
 	p.output.exit(code)

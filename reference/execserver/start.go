@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/peerproof/peerproof/reference/execserver/internal/child"
+	"github.com/peerproof/peerproof/reference/execserver/internal/sandbox"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
@@ -40,13 +41,22 @@ func (p *startParams) UnmarshalJSON(data []byte) (err error) {
 
 // refuseUnenforceable keeps a process from running with less protection than was asked for.
 func refuseUnenforceable(params execwire.StartParams) error {
-	switch {
-	case params.Sandbox != nil:
-		return invalidRequest("this server cannot enforce a sandbox, so the process was not started")
-	case params.NetworkProxy != nil, params.ManagedNetwork != nil, params.EnforceManagedNetwork:
+	if params.NetworkProxy != nil || params.ManagedNetwork != nil || params.EnforceManagedNetwork {
 		return invalidRequest("this server cannot enforce a network proxy, so the process was not started")
 	}
 	return nil
+}
+
+// compileSandbox tells a malformed policy from one that this server cannot enforce.
+func (s *Server) compileSandbox(wanted *execwire.Sandbox) (*sandbox.Policy, error) {
+	policy, err := sandbox.Compile(*wanted, parseEnviron(s.options.Environ)["TMPDIR"])
+	if errors.Is(err, sandbox.ErrUnenforceable) {
+		return nil, invalidRequest("%v", err)
+	}
+	if err != nil {
+		return nil, invalidParams("field `sandbox`: %v", err)
+	}
+	return policy, nil
 }
 
 func startProcess(r *request, params startParams) (execwire.StartResult, error) {
@@ -60,6 +70,13 @@ func startProcess(r *request, params startParams) (execwire.StartResult, error) 
 		Env: childEnvironment(server.options.Environ, server.info.Shell, params.StartParams),
 	}
 	launch := server.telemetry.newLaunch(r.caller, params.Metadata)
+	if params.Sandbox != nil {
+		policy, err := server.compileSandbox(params.Sandbox)
+		if err != nil {
+			return result, err
+		}
+		command.Start, launch.sandboxed, result.SandboxType = policy.StartProcess, true, execwire.SandboxLinux
+	}
 
 	// The lock is held through the spawn, so that an id is never half taken.
 	session.mu.Lock()

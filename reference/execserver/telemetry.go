@@ -73,8 +73,9 @@ func (t telemetry) startRequest(caller context.Context, method string) (context.
 // launch is the identity of one process/start, which its later events keep.
 type launch struct {
 	telemetry
-	caller   trace.SpanContext
-	identity []attribute.KeyValue
+	caller    trace.SpanContext
+	identity  []attribute.KeyValue
+	sandboxed bool
 	// ctx holds the span of the process, once it has started.
 	ctx context.Context
 }
@@ -92,7 +93,6 @@ func (t telemetry) newLaunch(caller context.Context, metadata *execwire.Metadata
 	if metadata != nil && metadata.ToolCallID != nil && validToolCallID.MatchString(*metadata.ToolCallID) {
 		add(execwire.AttrToolCallID, *metadata.ToolCallID)
 	}
-	add(execwire.AttrSandboxType, "None")
 	return l
 }
 
@@ -102,6 +102,10 @@ func (l *launch) spawnFailed(request context.Context) { l.emit(request, execwire
 func (l *launch) started(request context.Context) {
 	l.emit(request, execwire.EventProcessStart)
 	l.ctx, _ = l.startSpan(trace.ContextWithSpanContext(context.Background(), l.caller), execwire.SpanProcess)
+}
+
+func (l *launch) denied() {
+	l.emit(l.ctx, execwire.EventSandboxDenied, attribute.String(execwire.AttrReason, "inferred_denial"))
 }
 
 func (l *launch) exited(code int, terminationRequested bool) {
@@ -119,7 +123,16 @@ func (l *launch) exited(code int, terminationRequested bool) {
 	span.End()
 }
 
+// emit logs an event of the process itself.
 func (l *launch) emit(ctx context.Context, event string, outcome ...attribute.KeyValue) {
+	sandboxType := "None"
+	if l.sandboxed {
+		sandboxType = "LinuxSeccomp"
+	}
+	l.log(ctx, event, append(outcome, attribute.String(execwire.AttrSandboxType, sandboxType))...)
+}
+
+func (l *launch) log(ctx context.Context, event string, outcome ...attribute.KeyValue) {
 	if l.logger == nil {
 		return
 	}

@@ -28,7 +28,7 @@ type StartParams struct {
 	EnvPolicy *EnvPolicy        `json:"envPolicy,omitzero"`
 	Metadata  *Metadata         `json:"metadata,omitzero"`
 
-	Sandbox               json.RawMessage `json:"sandbox,omitzero"`
+	Sandbox               *Sandbox        `json:"sandbox,omitzero"`
 	NetworkProxy          json.RawMessage `json:"networkProxy,omitzero"`
 	ManagedNetwork        json.RawMessage `json:"managedNetwork,omitzero"`
 	EnforceManagedNetwork bool            `json:"enforceManagedNetwork,omitzero"`

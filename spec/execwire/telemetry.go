@@ -2,9 +2,10 @@ package execwire
 
 // Log events. The name is the value of the attribute event.name.
 const (
-	EventProcessStart = "codex.exec_server.process_start"
-	EventProcessExit  = "codex.exec_server.process_exit"
-	EventSpawnFailed  = "codex.exec_server.process_spawn_failed"
+	EventProcessStart  = "codex.exec_server.process_start"
+	EventProcessExit   = "codex.exec_server.process_exit"
+	EventSpawnFailed   = "codex.exec_server.process_spawn_failed"
+	EventSandboxDenied = "codex.exec_server.sandbox_denied"
 )
 
 // SpanProcess covers a process's life. A request's span has its method's name.
@@ -20,6 +21,7 @@ const (
 	AttrEnvironmentID        = "executor.environment_id"
 	AttrRegistrationID       = "executor.registration_id"
 	AttrSandboxType          = "sandbox.type"
+	AttrReason               = "reason"
 	AttrExitCode             = "process.exit_code"
 	AttrTerminationRequested = "process.termination_requested"
 )

@@ -21,13 +21,15 @@ type Command struct {
 	Env       map[string]string
 	TTY       bool
 	PipeStdin bool
+	// Start, if set, stands in for [os.StartProcess].
+	Start func(path string, argv []string, attributes *os.ProcAttr) (*os.Process, error)
 }
 
 // Child is a started process.
 type Child struct {
 	// Stdin is nil if the child's input is empty.
 	Stdin   io.Writer
-	Outputs []Output
+	Outputs []*Output
 
 	process *os.Process
 	pid     int
@@ -86,6 +88,16 @@ func (c *Child) groupIsOurs() bool {
 		}
 	}
 	return !c.groupGone
+}
+
+// CatchUp returns once each Pump has passed on what is already written. It may be
+// called once, and before AbandonOutput.
+func (c *Child) CatchUp() {
+	for _, output := range c.Outputs {
+		output.catchingUp.Store(true)
+		_ = output.file.SetReadDeadline(time.Now())
+		<-output.caughtUp
+	}
 }
 
 // AbandonOutput makes each Pump end once it has passed on what is already written.

@@ -41,8 +41,12 @@ func spawn(command Command) (*Child, *Failure) {
 	if err == nil {
 		attributes := &syscall.SysProcAttr{Setsid: true, Setctty: command.TTY}
 		dieWithParent(attributes)
+		start := command.Start
+		if start == nil {
+			start = os.StartProcess
+		}
 		// Never a nil Env, which would mean ours.
-		child.process, err = os.StartProcess(path, argv, &os.ProcAttr{Dir: command.Dir, Env: append([]string{}, env...), Files: streams, Sys: attributes})
+		child.process, err = start(path, argv, &os.ProcAttr{Dir: command.Dir, Env: append([]string{}, env...), Files: streams, Sys: attributes})
 	}
 	if err != nil {
 		child.Close()

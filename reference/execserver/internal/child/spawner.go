@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"runtime"
-	"strings"
 	"syscall"
 
+	"github.com/peerproof/peerproof/reference/execserver/internal/oserror"
 	"github.com/peerproof/peerproof/spec/execwire"
 )
 
@@ -22,13 +22,12 @@ func failf(format string, args ...any) *Failure {
 	return &Failure{Kind: execwire.SpawnFailed, Message: fmt.Sprintf(format, args...)}
 }
 
-// failureOf words a system error as Codex does.
 func failureOf(err error) *Failure {
 	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
 		return failf("%v", err)
 	}
-	failure := failf("%s%s (os error %d)", strings.ToUpper(errno.Error()[:1]), errno.Error()[1:], int(errno))
+	failure := failf("%s", oserror.Text(errno))
 	if errors.Is(errno, fs.ErrNotExist) {
 		failure.Kind = execwire.SpawnNotFound
 	} else if errors.Is(errno, fs.ErrPermission) {

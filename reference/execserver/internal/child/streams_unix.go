@@ -27,7 +27,7 @@ func (c *Child) openStreams(command Command) ([]*os.File, error) {
 			return theirs, err
 		}
 		c.files, theirs = append(c.files, reader), append(theirs, writer)
-		c.Outputs = append(c.Outputs, Output{Stream: stream, file: reader})
+		c.Outputs = append(c.Outputs, newOutput(stream, reader))
 	}
 	return theirs, nil
 }
@@ -61,6 +61,6 @@ func (c *Child) openTerminal() ([]*os.File, error) {
 	}
 	err = unix.SetNonblock(fd, true)
 	master := os.NewFile(uintptr(fd), "pty")
-	c.Stdin, c.files, c.Outputs = master, []*os.File{master}, []Output{{Stream: execwire.PTY, file: master}}
+	c.Stdin, c.files, c.Outputs = master, []*os.File{master}, []*Output{newOutput(execwire.PTY, master)}
 	return theirs, err
 }

@@ -1,0 +1,91 @@
+package sandbox
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/elastic/go-seccomp-bpf/arch"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// Offsets in the kernel's seccomp_data. An argument's is that of its low half.
+const (
+	offsetNumber    = 0
+	offsetArch      = 4
+	offsetSecondArg = 24
+)
+
+// Landlock does not see these, and seccomp cannot see their paths. So a policy that
+// limits files forbids them everywhere.
+var metadataCalls = []string{
+	"chmod", "fchmod", "fchmodat", "chown", "fchown", "lchown", "fchownat", "utime", "utimes", "futimesat", "utimensat",
+	"setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr",
+}
+
+// Newer calls have one number on every architecture: fchmodat2, setxattrat,
+// removexattrat and file_setattr.
+var newerMetadataCalls = []uint32{452, 463, 466, 469}
+
+// The ioctl requests that set a file's attributes.
+const (
+	setFlags      = unix.FS_IOC_SETFLAGS
+	setAttributes = 0x401c5820 // FS_IOC_FSSETXATTR
+)
+
+var (
+	refuse = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
+	permit = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
+)
+
+func refuseIf(test bpf.JumpTest, value uint32) []bpf.Instruction {
+	return []bpf.Instruction{bpf.JumpIf{Cond: test, Val: value, SkipFalse: 1}, refuse}
+}
+
+// bySecondArg settles one call by tests of its second argument.
+func bySecondArg(call uint32, tests ...[]bpf.Instruction) []bpf.Instruction {
+	body := slices.Concat([]bpf.Instruction{bpf.LoadAbsolute{Off: offsetSecondArg, Size: 4}}, slices.Concat(tests...), []bpf.Instruction{permit})
+	return append([]bpf.Instruction{bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: uint8(len(body))}}, body...)
+}
+
+// filter is the seccomp program for a process.
+func (p *Policy) filter() ([]bpf.RawInstruction, error) {
+	table, err := arch.GetInfo("")
+	if err != nil {
+		return nil, err
+	}
+	// Calls of another ABI have other numbers, and io_uring does its work without calls.
+	const x32Bit = 0x40000000
+	program := slices.Concat(
+		[]bpf.Instruction{bpf.LoadAbsolute{Off: offsetArch, Size: 4}}, refuseIf(bpf.JumpNotEqual, uint32(table.ID)),
+		[]bpf.Instruction{bpf.LoadAbsolute{Off: offsetNumber, Size: 4}}, refuseIf(bpf.JumpBitsSet, x32Bit))
+	// Without Landlock, nothing else keeps a process from acting through another.
+	calls := []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_PTRACE, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_GETFD}
+	if p.limitsFiles() {
+		calls = append(calls, newerMetadataCalls...)
+		for _, name := range metadataCalls {
+			if number, exists := table.SyscallNames[name]; exists {
+				calls = append(calls, uint32(number))
+			}
+		}
+		program = append(program, bySecondArg(unix.SYS_IOCTL, refuseIf(bpf.JumpEqual, setFlags), refuseIf(bpf.JumpEqual, setAttributes))...)
+	}
+	if p.offline {
+		calls = append(calls, unix.SYS_SOCKET)
+		// A pair of datagram sockets could send to any address; a stream's is fixed.
+		program = append(program, bySecondArg(unix.SYS_SOCKETPAIR, refuseIf(bpf.JumpBitsSet, unix.SOCK_DGRAM))...)
+	}
+	for _, call := range calls {
+		program = append(program, refuseIf(bpf.JumpEqual, call)...)
+	}
+	return bpf.Assemble(append(program, permit))
+}
+
+func installFilter(filter []bpf.RawInstruction) error {
+	// The two types of instruction have one layout.
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
+}
