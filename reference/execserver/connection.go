@@ -39,8 +39,10 @@ type connection struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	handles files.Handles
-	watch   files.Watch
+	handles   files.Handles
+	watch     files.Watch
+	bodies    bodyStreams
+	questions questions
 
 	session atomic.Pointer[session]
 	// initialized belongs to the reading goroutine.
@@ -65,6 +67,7 @@ func (s *Server) serve(ctx context.Context, link link) error {
 	c.scheduler.close()
 	c.handles.CloseAll()
 	c.watch.Stop()
+	c.bodies.running.Wait()
 	return context.Cause(c.ctx)
 }
 
@@ -156,6 +159,8 @@ func (c *connection) receive(data []byte) error {
 		return c.accept(message, len(data))
 	case message.Method == execwire.MethodInitialized && c.session.Load() != nil:
 		c.initialized = true
+		return nil
+	case message.IsReply() && c.questions.answer(message.ID, message.Result):
 		return nil
 	default:
 		return errors.New("the client sent a notification or a reply that nothing called for")

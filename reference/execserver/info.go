@@ -28,6 +28,7 @@ func describeEnvironment(environ []string) execwire.EnvironmentInfo {
 		TempDir:         uriOf(os.TempDir()),
 		Capabilities: map[string]bool{
 			"fsMetadataBatch": true, "fsWatchMissing": true, "fileWriteStreaming": true,
+			"httpHeaderEnvVars": true, "networkProxyLaunch": runtime.GOOS != "windows",
 			"sandboxedFileStreaming": sandbox.Available() == nil,
 		},
 	}

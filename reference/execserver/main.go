@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,10 +20,17 @@ import (
 	"github.com/peerproof/peerproof/reference/internal/program"
 )
 
+const apiKeyVariable = "CODEX_API_KEY"
+
 type commandLine struct {
-	options   Options
-	listen    string
-	overrides []string
+	options          Options
+	listen           string
+	overrides        []string
+	auth             authFlags
+	allowOpen        bool
+	remote           Remote
+	exitOnStdinClose bool
+	flags            *pflag.FlagSet
 }
 
 // Main is the command line of `codex exec-server`. It uses the process's own
@@ -36,16 +44,52 @@ func Main(args []string) int {
 	flags.DurationVar(&line.options.SessionLifetime, "session-lifetime", defaultLifetime, "how long a detached session can be resumed")
 	flags.DurationVar(&line.options.ProcessRetention, "process-retention", defaultLifetime, "how long a closed process stays readable")
 	flags.DurationVar(&line.options.PingInterval, "ping-interval", defaultPingInterval, "the time between WebSocket pings")
+	flags.StringVar(&line.auth.mode, "ws-auth", "", "make WebSocket clients authenticate; the one `MODE` is capability-token")
+	flags.StringVar(&line.auth.tokenFile, "ws-token-file", "", "the `FILE` that holds the token")
+	flags.StringVar(&line.auth.tokenSHA256, "ws-token-sha256", "", "the token's SHA-256, in `HEX`")
+	flags.BoolVar(&line.allowOpen, "allow-unauthenticated", false, "listen beyond loopback with no --ws-auth")
+	flags.StringVar(&line.remote.Registry, "remote", "", "register at this `URL`, with the key in CODEX_API_KEY, and do not listen")
+	flags.StringVar(&line.remote.EnvironmentID, "environment-id", "", "the `ID` to register under")
+	flags.BoolVar(&line.exitOnStdinClose, "exit-on-stdin-close", false, "with --remote, stop at the end of stdin")
+	line.flags = flags
 	return program.Run(flags, args, line.run)
 }
 
-func (line *commandLine) run(ctx context.Context) error {
-	options := line.options
-	if options.ConcurrentRequests < 1 {
+func (line *commandLine) isStdio() bool { return line.listen == "stdio" || line.listen == "stdio://" }
+
+func (line *commandLine) check() error {
+	options, isRemote := line.options, line.remote.Registry != ""
+	switch {
+	case options.ConcurrentRequests < 1:
 		return program.Usage("--concurrent-requests must be at least 1")
-	}
-	if min(options.SessionLifetime, options.ProcessRetention, options.PingInterval) <= 0 {
+	case min(options.SessionLifetime, options.ProcessRetention, options.PingInterval) <= 0:
 		return program.Usage("--session-lifetime, --process-retention and --ping-interval must be more than zero")
+	case isRemote != (line.remote.EnvironmentID != ""):
+		return program.Usage("--remote and --environment-id go together")
+	case isRemote && line.flags.Changed("listen"):
+		return program.Usage("give either --remote or --listen, not both")
+	case line.exitOnStdinClose && !isRemote:
+		return program.Usage("--exit-on-stdin-close needs --remote")
+	case line.auth != (authFlags{}) && (isRemote || line.isStdio()):
+		return errors.New("--ws-auth and its token are only for a WebSocket listener")
+	}
+	return nil
+}
+
+func (line *commandLine) run(ctx context.Context) (err error) {
+	if err := line.check(); err != nil {
+		return err
+	}
+	options := line.options
+	if options.Token, err = line.auth.digest(); err != nil {
+		return err
+	}
+	if line.remote.Registry != "" {
+		if line.remote.APIKey = os.Getenv(apiKeyVariable); line.remote.APIKey == "" {
+			return errors.New("--remote needs the registry's key in " + apiKeyVariable)
+		}
+		// No child may inherit it, whatever its env policy.
+		options.Environ = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, apiKeyVariable+"=") })
 	}
 	config, err := otlp.LoadConfig(os.Getenv, line.overrides)
 	if err != nil {
@@ -60,23 +104,44 @@ func (line *commandLine) run(ctx context.Context) error {
 	server := New(options)
 	defer server.Close()
 
-	if line.listen == "stdio" || line.listen == "stdio://" {
+	switch {
+	case line.remote.Registry != "":
+		return line.serveRemote(ctx, server)
+	case line.isStdio():
 		return server.ServeStream(ctx, os.Stdin, os.Stdout)
 	}
-	return listenAndServe(ctx, server, line.listen)
+	return line.listenAndServe(ctx, server)
 }
 
-func listenAndServe(ctx context.Context, server *Server, url string) error {
+func (line *commandLine) serveRemote(ctx context.Context, server *Server) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if line.exitOnStdinClose {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			stop()
+		}()
+	}
+	line.remote.Warn = func(err error) { fmt.Fprintf(os.Stderr, "exec-server: %v; trying again\n", err) }
+	return server.ServeRemote(ctx, line.remote)
+}
+
+func (line *commandLine) listenAndServe(ctx context.Context, server *Server) error {
+	url := line.listen
 	hostPort, isWebSocket := strings.CutPrefix(url, "ws://")
 	address, err := netip.ParseAddrPort(strings.TrimSuffix(hostPort, "/"))
 	if !isWebSocket || err != nil {
 		return fmt.Errorf("unsupported --listen URL %q: expected ws://IP:PORT or stdio", url)
 	}
+	isOpen := !address.Addr().IsLoopback() && server.options.Token == nil
+	if isOpen && !line.allowOpen {
+		return fmt.Errorf("anyone who can reach %s could run commands as this user: add --ws-auth, or else --allow-unauthenticated", address)
+	}
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
 	if err != nil {
 		return err
 	}
-	if !address.Addr().IsLoopback() {
+	if isOpen {
 		fmt.Fprintf(os.Stderr, "exec-server: anyone who can reach %s can run commands as this user\n", listener.Addr())
 	}
 	web := &http.Server{Handler: server, ReadHeaderTimeout: 30 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}

@@ -31,6 +31,8 @@ var methods = map[string]method{
 		j.follows = afterStart(p.ProcessID)
 	})},
 
+	execwire.MethodHTTPRequest: {family: "http", bind: handle(httpRequest)},
+
 	execwire.MethodReadFile:         fileMethod(readFile),
 	execwire.MethodWriteFile:        fileMethod(writeFile),
 	execwire.MethodCreateDirectory:  fileMethod(createDirectory),

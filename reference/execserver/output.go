@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/peerproof/peerproof/internal/event"
 	"github.com/peerproof/peerproof/reference/execserver/internal/sandbox"
@@ -154,9 +153,7 @@ func readProcess(r *request, params execwire.ReadParams) (execwire.ReadResult, e
 		return execwire.ReadResult{}, invalidRequest("unknown process id %s", params.ProcessID)
 	}
 	if params.WaitMs > 0 {
-		// Any longer would overflow a Duration.
-		const longestMs = 1 << 40
-		ctx, cancel := context.WithTimeout(r.ctx, time.Duration(min(params.WaitMs, longestMs))*time.Millisecond)
+		ctx, cancel := context.WithTimeout(r.ctx, milliseconds(params.WaitMs))
 		defer cancel()
 		p.output.await(ctx, params.AfterSeq, r.block)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/peerproof/peerproof/reference/execserver/internal/child"
+	"github.com/peerproof/peerproof/reference/execserver/internal/proxy"
 	"github.com/peerproof/peerproof/spec/execwire"
 )
 
@@ -21,6 +22,8 @@ type process struct {
 	launch  *launch
 	input   *input
 	output  *output
+	// proxy is nil unless one was asked for.
+	proxy *proxy.Proxy
 
 	terminationRequested atomic.Bool
 	// killed is cancelled once the group has been sent SIGKILL.
@@ -42,6 +45,9 @@ func (p *process) supervise(retention time.Duration) {
 	stopWatching := context.AfterFunc(p.session.ended, func() { p.terminate() })
 	defer stopWatching()
 
+	if p.proxy != nil {
+		go p.proxy.Serve()
+	}
 	var pumps sync.WaitGroup
 	for _, source := range p.child.Outputs {
 		pumps.Go(func() { source.Pump(func(data []byte) { p.output.write(source.Stream, data) }) })
@@ -62,6 +68,9 @@ func (p *process) supervise(retention time.Duration) {
 	pumps.Wait()
 	stopAbandoning()
 	p.child.Close()
+	if p.proxy != nil {
+		p.proxy.Close()
+	}
 	p.input.close()
 	p.output.close()
 	time.AfterFunc(retention, func() { p.session.forget(p.id) })

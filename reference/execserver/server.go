@@ -1,11 +1,12 @@
-// Package execserver is a correct exec server: it runs processes for remote
-// clients over WebSocket or stdio, and exports telemetry that holds none of their
-// payloads.
+// Package execserver is a correct exec server: it runs processes, file operations and
+// HTTP requests for clients over WebSocket, stdio or a relay, and exports telemetry
+// that holds none of their payloads.
 package execserver
 
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -35,13 +36,19 @@ type Options struct {
 	PingInterval time.Duration
 	// Environ is what an env policy inherits from. The default is this process's environment.
 	Environ []string
+	// Token, if set, is what a WebSocket upgrade must bear. See [DigestOf].
+	Token *TokenDigest
+	// HTTPTransport carries http/request and remote mode. The default heeds the usual
+	// proxy variables, and leaves bodies as they are sent.
+	HTTPTransport http.RoundTripper
 
 	TracerProvider trace.TracerProvider
 	LoggerProvider log.LoggerProvider
 }
 
 // Server holds sessions and their processes. It serves WebSockets as an
-// [net/http.Handler], and streams through [Server.ServeStream].
+// [net/http.Handler], streams through [Server.ServeStream], and a relay through
+// [Server.ServeRemote].
 type Server struct {
 	options   Options
 	info      execwire.EnvironmentInfo
@@ -76,6 +83,14 @@ func New(options Options) *Server {
 		sessions:  map[string]*session{},
 	}
 	server.stopping, server.stop = context.WithCancel(context.Background())
+	if options.HTTPTransport == nil {
+		transport := &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true,
+			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 90 * time.Second,
+		}
+		server.options.HTTPTransport = transport
+		context.AfterFunc(server.stopping, transport.CloseIdleConnections)
+	}
 	return server
 }
 

@@ -3,6 +3,7 @@ package execserver
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/google/uuid"
 
@@ -41,8 +42,9 @@ func (p *startParams) UnmarshalJSON(data []byte) (err error) {
 
 // refuseUnenforceable keeps a process from running with less protection than was asked for.
 func refuseUnenforceable(params execwire.StartParams) error {
-	if params.NetworkProxy != nil || params.ManagedNetwork != nil || params.EnforceManagedNetwork {
-		return invalidRequest("this server cannot enforce a network proxy, so the process was not started")
+	// Landlock can limit a process to a port, but not to a port of one host.
+	if params.ManagedNetwork != nil || params.EnforceManagedNetwork {
+		return invalidRequest("this server cannot confine a process to a proxy, so the process was not started")
 	}
 	return nil
 }
@@ -69,7 +71,7 @@ func startProcess(r *request, params startParams) (execwire.StartResult, error) 
 		Argv: params.Argv, Arg0: params.Arg0, Dir: params.dir, TTY: params.TTY, PipeStdin: params.PipeStdin,
 		Env: childEnvironment(server.options.Environ, server.info.Shell, params.StartParams),
 	}
-	launch := server.telemetry.newLaunch(r.caller, params.Metadata)
+	launch := server.telemetry.newLaunch(r.caller, r.conn.link, params.Metadata)
 	if params.Sandbox != nil {
 		policy, err := server.compileSandbox(params.Sandbox)
 		if err != nil {
@@ -89,15 +91,25 @@ func startProcess(r *request, params startParams) (execwire.StartResult, error) 
 	case len(session.processes) >= maxSessionProcesses:
 		return result, jsonrpc.Errorf(jsonrpc.CodeInternal, "the session already has its limit of %d processes", maxSessionProcesses)
 	}
+	gateway, err := openProxy(session, launch, params.StartParams)
+	if err != nil {
+		return result, err
+	}
+	if gateway != nil {
+		maps.Copy(command.Env, gateway.Variables())
+	}
 	started, failure := server.spawner.Start(command)
 	if failure != nil {
+		if gateway != nil {
+			gateway.Close()
+		}
 		launch.spawnFailed(r.ctx)
 		data := encode(execwire.SpawnFailure{Kind: failure.Kind})
 		return result, &jsonrpc.Error{Code: jsonrpc.CodeInternal, Message: failure.Message, Data: data}
 	}
 	launch.started(r.ctx)
 	p := newProcess(params.ProcessID, session, started, launch)
-	session.processes[p.id] = p
+	p.proxy, session.processes[p.id] = gateway, p
 	r.afterReply = func() { server.running.Go(func() { p.supervise(server.options.ProcessRetention) }) }
 	return result, nil
 }

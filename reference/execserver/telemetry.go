@@ -3,6 +3,7 @@ package execserver
 import (
 	"context"
 	"regexp"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,6 +21,8 @@ import (
 const scope = "github.com/peerproof/peerproof/reference/execserver"
 
 var validToolCallID = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,256}$`)
+
+var knownMethods = []string{"CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"}
 
 // telemetry has a nil tracer or logger for a signal that is off.
 type telemetry struct {
@@ -80,9 +83,13 @@ type launch struct {
 	ctx context.Context
 }
 
-func (t telemetry) newLaunch(caller context.Context, metadata *execwire.Metadata) *launch {
+func (t telemetry) newLaunch(caller context.Context, over link, metadata *execwire.Metadata) *launch {
 	l := &launch{telemetry: t, caller: trace.SpanContextFromContext(caller)}
 	add := func(key, value string) { l.identity = append(l.identity, attribute.String(key, value)) }
+	if relayed, ok := over.(relayLink); ok {
+		add(execwire.AttrEnvironmentID, relayed.EnvironmentID)
+		add(execwire.AttrRegistrationID, relayed.RegistrationID)
+	}
 	if l.caller.IsValid() {
 		add(execwire.AttrLaunchTraceID, l.caller.TraceID().String())
 		add(execwire.AttrLaunchSpanID, l.caller.SpanID().String())
@@ -106,6 +113,21 @@ func (l *launch) started(request context.Context) {
 
 func (l *launch) denied() {
 	l.emit(l.ctx, execwire.EventSandboxDenied, attribute.String(execwire.AttrReason, "inferred_denial"))
+}
+
+// decided takes from a request only its destination and method. Its reason is one of
+// ours, or the one that the client gave for the record.
+func (l *launch) decided(d execwire.PolicyDecision) {
+	if !slices.Contains(knownMethods, d.Method) {
+		d.Method = "_OTHER" // It is the child's own text.
+	}
+	l.log(l.ctx, execwire.EventPolicyDecision,
+		attribute.String("event.timestamp", d.Timestamp), attribute.String("network.policy.scope", d.Scope),
+		attribute.String("network.policy.decision", d.Decision), attribute.String("network.policy.source", d.Source),
+		attribute.String("network.policy.reason", d.Reason), attribute.Bool("network.policy.override", d.PolicyOverride),
+		attribute.String("network.transport.protocol", d.Protocol), attribute.String("server.address", d.Host),
+		attribute.Int("server.port", int(d.Port)), attribute.String("http.request.method", d.Method),
+		attribute.String("client.address", d.Client))
 }
 
 func (l *launch) exited(code int, terminationRequested bool) {

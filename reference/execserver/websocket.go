@@ -29,6 +29,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
+	if refusal := s.options.Token.refusal(r.Header); refusal != "" {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, refusal, http.StatusUnauthorized)
+		return
+	}
 	ws, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return // Accept has answered.

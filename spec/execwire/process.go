@@ -29,7 +29,7 @@ type StartParams struct {
 	Metadata  *Metadata         `json:"metadata,omitzero"`
 
 	Sandbox               *Sandbox        `json:"sandbox,omitzero"`
-	NetworkProxy          json.RawMessage `json:"networkProxy,omitzero"`
+	NetworkProxy          *NetworkProxy   `json:"networkProxy,omitzero"`
 	ManagedNetwork        json.RawMessage `json:"managedNetwork,omitzero"`
 	EnforceManagedNetwork bool            `json:"enforceManagedNetwork,omitzero"`
 }

@@ -2,10 +2,11 @@ package execwire
 
 // Log events. The name is the value of the attribute event.name.
 const (
-	EventProcessStart  = "codex.exec_server.process_start"
-	EventProcessExit   = "codex.exec_server.process_exit"
-	EventSpawnFailed   = "codex.exec_server.process_spawn_failed"
-	EventSandboxDenied = "codex.exec_server.sandbox_denied"
+	EventProcessStart   = "codex.exec_server.process_start"
+	EventProcessExit    = "codex.exec_server.process_exit"
+	EventSpawnFailed    = "codex.exec_server.process_spawn_failed"
+	EventSandboxDenied  = "codex.exec_server.sandbox_denied"
+	EventPolicyDecision = "codex.network_proxy.policy_decision"
 )
 
 // SpanProcess covers a process's life. A request's span has its method's name.
