@@ -198,6 +198,15 @@ func TestVerifyNamesWhatWentWrong(t *testing.T) {
 	}
 }
 
+func TestOnlyAMisdirectedRequestForAResponseIsAProblem(t *testing.T) {
+	for path, problem := range map[string]bool{"/chat/completions": true, "/v1/responses": true, "/analytics/codex/turn-costs": false} {
+		m := start(t, "", model.Options{})
+		if got := send(t.Context(), http.MethodPost, m.URL()+path, "{}"); got.status != 404 || (m.Verify() != nil) != problem {
+			t.Errorf("%s: %+v, %v", path, got, m.Verify())
+		}
+	}
+}
+
 func TestBadScriptsGetLineAndCause(t *testing.T) {
 	for source, want := range map[string]string{
 		"responses:\n- [sya: a]":                        `m.yaml:3: responses: unknown step "sya"`,

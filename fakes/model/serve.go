@@ -35,8 +35,8 @@ func (m *Model) routes() http.Handler {
 
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		message := text.Clip(r.Method+" "+r.URL.Path, 200) + " is not served; only POST /v1/responses is"
-		// Codex looks for a model list and an account, and does without.
-		if r.Method == http.MethodPost && !strings.HasPrefix(r.URL.Path, backendPath) {
+		// Codex also asks for models, an account and a turn's cost, and does without them.
+		if strings.Contains(r.URL.Path, "/responses") || strings.HasSuffix(r.URL.Path, "/completions") {
 			m.trouble("refused: " + message)
 		}
 		refuse(w, http.StatusNotFound, message)
