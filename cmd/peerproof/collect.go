@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -80,8 +81,11 @@ func withoutQuoting(command *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return fmt.Errorf("the value of --%s is not valid; see `%s --help`", invalid.GetFlag().Name, command.CommandPath())
 	}
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" && len(unknown.GetSpecifiedName()) <= len("forbid-files") {
-		return suggestFlag(command, err)
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		// A name that is close to one of ours is a slip of the hand.
+		if explained := suggestFlag(command, err); strings.HasSuffix(explained.Error(), "?") {
+			return explained
+		}
 	}
 	return fmt.Errorf("an argument before -- is not a flag of this command; see `%s --help`", command.CommandPath())
 }

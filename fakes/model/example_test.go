@@ -26,7 +26,8 @@ func Example() {
 	for _, input := range []string{`{"role":"user","content":"go"}`, `{"type":"function_call_output","call_id":"call_1","output":"hi"}`} {
 		response, err := http.Post(m.URL()+"/responses", "application/json", strings.NewReader(`{"input":[`+input+`]}`))
 		if err != nil {
-			log.Fatal(err)
+			fmt.Println(err)
+			return
 		}
 		stream, _ := io.ReadAll(response.Body)
 		response.Body.Close()
