@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/peerproof/peerproof/fakes/script"
@@ -45,9 +46,21 @@ func (s ExpectOutput) Play(_ context.Context, r *script.Run) error {
 	switch output, found := responseOf(r).request.Output(); {
 	case !found:
 		return errors.New("the request brings no tool output")
-	case !strings.Contains(output, want):
+	case !strings.Contains(withoutFigures(output), want):
 		return errors.New(text.Field("expected", want) + "\n" + text.Field("output", text.Clip(output, shown)))
 	default:
 		return nil
 	}
+}
+
+var figures = regexp.MustCompile(`(?m)^(Chunk ID:|Wall time|Original token count:|Process running with session ID).*$`)
+
+// withoutFigures drops the ids and times that Codex puts above an output. An expected
+// "42" would now and then be found in them.
+func withoutFigures(output string) string {
+	header, rest, found := strings.Cut(output, "\nOutput:\n")
+	if !found {
+		return output
+	}
+	return figures.ReplaceAllString(header, "$1") + "\nOutput:\n" + rest
 }

@@ -183,6 +183,7 @@ func TestVerifyNamesWhatWentWrong(t *testing.T) {
 		{"responses: [[], [say: b]]", "{}", `unused: response 2 of 2, after 1 request: [{"say":"b"}]`, 200},
 		{"on: [{prompt: x, steps: []}]", "{}", "unused: handler 1 took 0 requests", 200},
 		{"responses: [[expect-output: '42']]", failed, "m.yaml:2: {\"expect-output\":\"42\"}\nexpected  42\noutput    Script failed\n          no host", 400},
+		{"responses: [[expect-output: '42']]", `{"input":[{"type":"function_call_output","output":"Chunk ID: a42\nWall time: 0.42\nOutput:\n41"}]}`, "expected  42", 400},
 		{"responses: [[expect-output: host]]", `{"input":[` + output + `,{"role":"user"}]}`, "brings no tool output", 400},
 		{"responses: [[say: a, expect-request: {model: x}]]", `{"model":"y"}`, `model: expected "x", got "y"`, 200},
 		{"responses: [[say: '${nope}']]", "{}", "nope", 400},
