@@ -5,10 +5,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/peerproof/peerproof/collector"
 )
@@ -108,5 +110,31 @@ func TestWatchSaysWhenTheCollectorIsFull(t *testing.T) {
 	post(c.Endpoint(collector.Logs), "{}")
 	if got := watched(t, c); !strings.Contains(got, "full at its limit of 100 bytes") {
 		t.Errorf("got %q", got)
+	}
+}
+
+// nestedLog is a protobuf export whose one body is text inside that many arrays.
+func nestedLog(depth int, text string) string {
+	// The field numbers from the text outwards. It is built backwards, to stay linear.
+	fields := slices.Concat([]protowire.Number{1}, slices.Repeat([]protowire.Number{1, 5}, depth), []protowire.Number{5, 2, 2, 1})
+	body := []byte(text)
+	slices.Reverse(body)
+	for _, field := range fields {
+		header := protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.BytesType), uint64(len(body)))
+		slices.Reverse(header)
+		body = append(body, header...)
+	}
+	slices.Reverse(body)
+	return string(body)
+}
+
+func TestDeepNestingIsSearchedOrRefusedAndNeverShown(t *testing.T) {
+	canary := collector.NewCanary("the key")
+	for depth, status := range map[int]int{40: 200, 500_000: 400} {
+		c := collector.Start(t)
+		got := post(c.Endpoint(collector.Logs), nestedLog(depth, canary.Text), "Content-Type", "application/x-protobuf")
+		if shown := watched(t, c, canary); got.status != status || !strings.Contains(shown, "LEAK") || strings.Contains(shown, canary.Text) {
+			t.Errorf("%d levels: status %d, shown as %s", depth, got.status, shown)
+		}
 	}
 }

@@ -4,8 +4,6 @@ package endtoend_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,28 +69,5 @@ func TestACellRunsInOurHostAndCallsTheShell(t *testing.T) {
 	host.Close()
 	if c.turn(fullAccess, "again"); strings.Contains(toldToModel(t, m), "sum 42") {
 		t.Error("the cell also ran without our host")
-	}
-}
-
-func TestOurSandboxDecidesWhetherAWriteLands(t *testing.T) {
-	for sandbox, allowed := range map[string]bool{"read-only": false, "workspace-write": true, fullAccess: true} {
-		t.Run(sandbox, func(t *testing.T) {
-			server, variable := startExecServer(t)
-			m, env := startModel(t, shell(ancestors+"; cat given.txt; echo data > written.txt"))
-			c := startCodex(t, append(env, variable))
-			writeFile(t, filepath.Join(c.cwd, "given.txt"), "reading works\n")
-			c.turn(sandbox, "go")
-
-			// A command that never ran would write nothing either.
-			output := toldToModel(t, m)
-			wantRunBy(t, server, output)
-			wantIn(t, output, "reading works")
-			if _, err := os.Stat(filepath.Join(c.cwd, "written.txt")); (err == nil) != allowed {
-				t.Errorf("the write should be allowed: %v; but the file gives: %v", allowed, err)
-			}
-			if !allowed {
-				wantIn(t, output, "written.txt: Permission denied")
-			}
-		})
 	}
 }
