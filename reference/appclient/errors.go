@@ -73,7 +73,8 @@ func (e *Error) Code() string {
 
 // interruption explains a context that is done.
 func interruption(ctx context.Context) error {
-	switch cause := context.Cause(ctx); cause { //nolint:errorlint // A reason that wraps one of these is still the caller's.
+	//nolint:errorlint // A reason that wraps one of these is still the caller's.
+	switch cause := context.Cause(ctx); cause {
 	case context.DeadlineExceeded:
 		return &Error{Class: Timeout, Message: "the deadline passed before the turn ended", cause: cause}
 	case context.Canceled:
