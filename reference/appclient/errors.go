@@ -94,6 +94,8 @@ func startFailure(err error) *Error {
 
 func exitFailure(exit supervisor.Exit, secrets []string) *Error {
 	if spawn := exit.SpawnError(); spawn != nil {
+		// The server can forge a report, so its message is no safer than other stderr.
+		spawn.Message = supervisor.Exit{Stderr: spawn.Message}.Excerpt(secrets...)
 		return startFailure(spawn)
 	}
 	failure := failf(EarlyExit, "Codex %v before the turn ended", exit)

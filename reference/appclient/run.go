@@ -109,9 +109,7 @@ func (s *session) attend(ctx context.Context, stdin io.Writer, stdout io.Reader,
 	}
 	select {
 	case <-server.Exited():
-		failure := exitFailure(server.Exit(), secrets())
-		failure.Message = s.redact(failure.Message) // A spawn report is the server's to forge.
-		return failure
+		return exitFailure(server.Exit(), secrets())
 	case <-time.After(exitWait):
 	case <-ctx.Done():
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/peerproof/peerproof/fakes/appserver"
 	"github.com/peerproof/peerproof/fakes/script"
+	"github.com/peerproof/peerproof/reference/supervisor"
 )
 
 const key = "made-up-key-0123456789"
@@ -153,6 +154,7 @@ func TestFailuresHaveTheirClassAndRunNoTool(t *testing.T) {
 	usage := func(total string) string {
 		return turn(`{notify: thread/tokenUsage/updated, params: {threadId: "${thread}", tokenUsage: {total: ` + total + `}}}`)
 	}
+	const report = supervisor.Marker + `{"thrown":false,"code":"EIO","message":"no ` + key + `"}`
 	const deaf = "ignore: [stdin-end, sigterm]\n"
 	for _, test := range []struct {
 		script string
@@ -186,7 +188,9 @@ func TestFailuresHaveTheirClassAndRunNoTool(t *testing.T) {
 		{turn(`{stderr: "bad key ` + key + `"}, {write: '{"half'}, {exit: 3}`), EarlyExit, "status 3 before the turn ended: bad key [redacted]"},
 		{turn(`{spawn: child, ignore: [sigterm], streams: true}, {exit: 0}`), EarlyExit, "status 0"},
 		{deaf + turn(`{close: stdout}`), RuntimeUnavailable, "closed its stdout"},
-		{deaf + turn(`{close: stdin}`), EarlyExit, "status 137"},
+		{deaf + turn(`{close: stdin}`), EarlyExit, "closed its stdin"},
+		{turn(`{stderr: '` + report + `'}, {exit: 1}`), EarlyExit, "ended: no [redacted]"},
+		{turn(`{stderr: '` + report + `'}, {exit: 127}`), RuntimeUnavailable, "start Codex: no [redacted]"},
 	} {
 		t.Run(test.text, func(t *testing.T) {
 			t.Parallel()

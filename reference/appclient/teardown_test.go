@@ -19,12 +19,11 @@ import (
 // watchedProcess calls beforeStop at the last moment at which no signal has been sent.
 type watchedProcess struct {
 	*supervisor.Process
-	beforeStop func()
+	beforeStop func() error
 }
 
 func (w watchedProcess) Stop() error {
-	w.beforeStop()
-	return w.Process.Stop()
+	return errors.Join(w.beforeStop(), w.Process.Stop())
 }
 
 func TestAProtocolFailureAbortsToolsBeforeAnySignal(t *testing.T) {
@@ -44,13 +43,14 @@ turns: [[{tool: look, no-wait: true}, {gate: running}, {write: "nonsense\n"}, {h
 	}
 	server, err := supervisor.Start(supervisor.Command{Argv: append([]string{tr.Codex}, serverArguments(APIKey)...), Env: tr.Env})
 	must(t, err)
-	watched := watchedProcess{server, func() {
+	watched := watchedProcess{server, func() error {
 		if len(running) == 0 || (<-running).Err() == nil {
 			t.Error("the tool had not been aborted when the stop began")
 		}
 		if journal := tr.journal(); len(journal.Of(appserver.Signalled))+len(journal.Of(appserver.StdinEnded)) > 0 {
 			t.Error("the server had been told to stop already")
 		}
+		return nil
 	}}
 
 	err = (&session{request: &tr.Request}).attend(t.Context(), server.Stdin, server.Stdout, watched, nil)
@@ -58,6 +58,18 @@ turns: [[{tool: look, no-wait: true}, {gate: running}, {write: "nonsense\n"}, {h
 	if len(tr.journal().Of(appserver.Signalled)) == 0 {
 		t.Error("no signal came at all")
 	}
+}
+
+func TestASurvivorFailsAGoodTurn(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t, "")
+	tr.Auth, tr.APIKey = APIKey, key
+	server, err := supervisor.Start(supervisor.Command{Argv: append([]string{tr.Codex}, serverArguments(APIKey)...), Env: tr.Env})
+	must(t, err)
+	unkillable := watchedProcess{server, func() error { return supervisor.ErrSurvived }}
+
+	err = (&session{request: &tr.Request}).attend(t.Context(), server.Stdin, server.Stdout, unkillable, nil)
+	wantClass(t, err, RuntimeCleanupFailed, "could not be stopped")
 }
 
 func TestTheCallersErrorsComeBackUnchanged(t *testing.T) {

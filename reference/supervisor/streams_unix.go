@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,7 +22,9 @@ type streams struct {
 	ours, theirs [3]*os.File
 	// inputEnded is closed when the owner or the server has closed its end of stdin.
 	inputEnded chan struct{}
-	outputs    sync.WaitGroup
+	// inputRefused is set if it was the server.
+	inputRefused atomic.Bool
+	outputs      sync.WaitGroup
 }
 
 func newStreams() (*streams, error) {
@@ -43,7 +46,9 @@ func (s *streams) relay() {
 	endInput := sync.OnceFunc(func() { close(s.inputEnded) })
 	go func() {
 		// Plain reads and writes: splice would hold a pipe's lock while it waits.
-		_, _ = io.Copy(struct{ io.Writer }{s.ours[0]}, struct{ io.Reader }{os.Stdin})
+		if _, err := io.Copy(struct{ io.Writer }{s.ours[0]}, struct{ io.Reader }{os.Stdin}); errors.Is(err, unix.EPIPE) {
+			s.inputRefused.Store(true)
+		}
 		s.closeInput()
 		endInput()
 		_, _ = io.Copy(io.Discard, os.Stdin)
@@ -56,6 +61,7 @@ func (s *streams) relay() {
 	}()
 	go func() {
 		if readerLeaves(s.ours[0]) {
+			s.inputRefused.Store(true)
 			endInput()
 		}
 	}()

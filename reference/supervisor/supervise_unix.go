@@ -72,6 +72,8 @@ func (s *supervision) spawn(server []string) (err error) {
 
 func (s *supervision) run() int {
 	stopping := s.awaitEnd()
+	// Read now, since a server that we stop closes its stdin too.
+	refusedInput := s.streams.inputRefused.Load()
 	if stopping {
 		s.terminate()
 	}
@@ -80,16 +82,32 @@ func (s *supervision) run() int {
 
 	switch status := s.family.status; {
 	case !gone:
-		fmt.Fprint(os.Stderr, survivorsLine)
+		warn(survivorsLine)
 		return statusFailed
 	case s.stoppedBy != 0:
 		return dieOf(s.stoppedBy)
 	case stopping:
+		if refusedInput {
+			warn("supervise: the server closed its stdin but did not exit, so it was stopped\n")
+		}
 		return statusStopped
 	case status.Signaled():
 		return dieOf(status.Signal())
 	default:
 		return status.ExitStatus()
+	}
+}
+
+// warn does not let a full stderr keep the supervisor from exiting.
+func warn(line string) {
+	written := make(chan struct{})
+	go func() {
+		fmt.Fprint(os.Stderr, line)
+		close(written)
+	}()
+	select {
+	case <-written:
+	case <-time.After(flushTime):
 	}
 }
 
