@@ -1,5 +1,6 @@
 package main
 
 func init() {
+	commands = append(commands, newRecordCommand)
 	fakeCommands = append(fakeCommands, newFakeOrchestratorCommand, newFakeDelegateCommand)
 }

@@ -41,3 +41,12 @@ func utf16Order(data []byte) (unicode.Endianness, bool) {
 		return unicode.LittleEndian, (data[0] == 0xff && data[1] == 0xfe) || (data[0] != 0 && data[1] == 0)
 	}
 }
+
+// ReadText returns a file of plain text as UTF-8 with LF, however it was saved.
+func ReadText(path string) (string, error) {
+	data, err := Read(path)
+	if err == nil {
+		data, err = (&File{name: path}).toUTF8(data)
+	}
+	return string(data), err
+}

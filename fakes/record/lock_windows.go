@@ -1,0 +1,5 @@
+package record
+
+import "errors"
+
+func lock(string) (unlock func(), err error) { return nil, errors.ErrUnsupported }
