@@ -70,3 +70,13 @@ responses:
 		}
 	}
 }
+
+func TestAnEscalatedCommandMakesCodexAskForApproval(t *testing.T) {
+	_, env := startModel(t, script.Steps{model.Shell{Command: "true", Arguments: `{"sandbox_permissions":"require_escalated","justification":"why"}`}})
+	c := startCodex(t, env)
+	thread := c.call("thread/start", script.JSONf(`{"cwd":%v,"ephemeral":true,"approvalPolicy":"on-request"}`, c.cwd)).Get("thread.id")
+	c.call("turn/start", script.JSONf(`{"threadId":%v,"input":[{"type":"text","text":"go"}]}`, thread))
+	if _, err := c.run.Take(t.Context(), `{"method":"item/commandExecution/requestApproval","params":{"reason":"why"}}`, 0); err != nil {
+		t.Error(err)
+	}
+}

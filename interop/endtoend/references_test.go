@@ -4,6 +4,7 @@ package endtoend_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -70,4 +71,15 @@ func TestACellRunsInOurHostAndCallsTheShell(t *testing.T) {
 	if c.turn(fullAccess, "again"); strings.Contains(toldToModel(t, m), "sum 42") {
 		t.Error("the cell also ran without our host")
 	}
+}
+
+func TestCodexStartsOurExecServerOverStdio(t *testing.T) {
+	m, home := model.Start(t, model.Script{Responses: []script.Steps{shell(`tr '\0' ' ' < /proc/$PPID/cmdline`)}}), t.TempDir()
+	writeFile(t, filepath.Join(home, "environments.toml"), fmt.Sprintf(`default = "ours"
+include_local = false
+environments = [{ id = "ours", program = %q, args = ["reference", "exec-server", "--listen", "stdio"] }]
+`, peerproof))
+	startCodex(t, privateEnv(t, must(m.WriteHome(home))...)).turn(fullAccess, "go")
+
+	wantIn(t, toldToModel(t, m), "peerproof reference exec-server --listen stdio")
 }
