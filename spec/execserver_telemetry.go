@@ -12,7 +12,7 @@ var execPrivacyRules = []Rule{
 		observed("Traces leave the machine; commands hold source code and secrets."), Telemetry),
 	should("exec-server/privacy/stderr-carries-no-payload",
 		"By default the server's stderr shows no process's id, argv, env, cwd, input or output.",
-		observed("Stderr is often collected with other logs.")),
+		observed(stderrBasis)),
 	should("exec-server/privacy/spans-carry-no-process-id",
 		"A process id is the client's own text, so exported spans do not hold it.",
 		judged("Nothing stops a client from building ids out of commands or paths."), Telemetry),

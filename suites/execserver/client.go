@@ -40,6 +40,15 @@ func (c *client) Call(ctx context.Context, method string, params any, options ..
 	return c.ReplyTo(ctx, c.Send(method, params, options...))
 }
 
+// Answered makes a call that may be refused, but has to be answered for the case to go on.
+func (c *client) Answered(ctx context.Context, method string, params any, options ...orchestrator.Option) reply {
+	got := c.Call(ctx, method, params, options...)
+	if got.err != nil {
+		c.t.Need(got.failure())
+	}
+	return got
+}
+
 // ReplyTo waits for whatever comes of a request that was pipelined.
 func (c *client) ReplyTo(ctx context.Context, call *orchestrator.Call) reply {
 	message, err := call.Reply(c.t.Within(ctx, c.patience()))

@@ -64,7 +64,7 @@ var _ = rule("exec-server/protocol/env-is-the-whole-environment", func(ctx conte
 
 	Expect(c.Sees(ctx, withEnv(given), own, given)).To(be(given), "the child's variables")
 	Expect(c.Sees(ctx, withEnv(nil), own)).To(be(variables{}), "the child's variables, with an empty env")
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/env-policy-inherits", func(ctx context.Context, t *server) {
 	core, other := variables{"LOGNAME": "server", "USER": "server"}, variables{"SERVERS_OWN": "1"}
@@ -76,7 +76,7 @@ var _ = rule("exec-server/protocol/env-policy-inherits", func(ctx context.Contex
 	Expect(inheriting("all")).To(be(merged(core, other)), "inherit all")
 	Expect(inheriting("core")).To(be(core), "inherit core")
 	Expect(inheriting("none")).To(be(variables{}), "inherit none")
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/env-policy-hides-secrets", func(ctx context.Context, t *server) {
 	plain, secret := variables{"PLAIN": "1"}, variables{"A_KEY_B": "1", "MY_SECRET": "1", "TOKENS": "1", "lower_token": "1"}
@@ -85,7 +85,7 @@ var _ = rule("exec-server/protocol/env-policy-hides-secrets", func(ctx context.C
 	Expect(c.Sees(ctx, withPolicy(execwire.EnvPolicy{Inherit: "all"}, nil), plain, secret)).To(be(plain), "by default")
 	Expect(c.Sees(ctx, withPolicy(execwire.EnvPolicy{Inherit: "all", IgnoreDefaultExcludes: true}, nil), plain, secret)).
 		To(be(merged(plain, secret)), "with ignoreDefaultExcludes")
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/env-policy-applies-in-order", func(ctx context.Context, t *server) {
 	own := variables{"IN_KEPT": "own", "IN_DROP1": "own", "IN_DROP2": "own", "IN_BOTH": "own", "OUT_OWN": "own"}
@@ -97,7 +97,7 @@ var _ = rule("exec-server/protocol/env-policy-applies-in-order", func(ctx contex
 
 	Expect(t.ConnectWith(ctx, own).Sees(ctx, withPolicy(policy, env), own, policy.Set, env)).
 		To(be(variables{"IN_KEPT": "own", "IN_DROP2": "set", "IN_TOKEN": "set", "IN_BOTH": "env", "OUT_SECRET": "env"}), "the child's variables")
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/incomplete-env-policy-is-refused", func(ctx context.Context, t *server) {
 	c, params := t.Connect(ctx), t.Shell("true")

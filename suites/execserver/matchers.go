@@ -2,6 +2,7 @@ package execserver
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/onsi/gomega/types"
 
@@ -25,6 +26,17 @@ func haveResult(pattern string) types.GomegaMatcher {
 
 func beRefused(code int64) types.GomegaMatcher {
 	return replyThat(fmt.Sprintf("error %d", code), func(r reply) bool { return r.isRefusal(code) })
+}
+
+func beAnError() types.GomegaMatcher {
+	return replyThat("an error", func(r reply) bool { return r.err == nil && r.Error != nil })
+}
+
+// haveParams judges a request or a notification from the server.
+func haveParams(pattern string) types.GomegaMatcher {
+	return harness.Matcher(func(r reply) (bool, string, string) {
+		return r.err == nil && harness.HasJSON(r.Params, pattern), "a " + r.to + " with " + pattern, strings.TrimPrefix(r.String(), "no reply: ")
+	})
 }
 
 func beRefusedWith(code int64, message string) types.GomegaMatcher {

@@ -10,6 +10,7 @@ import (
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
+	"github.com/peerproof/peerproof/suites/internal/harness"
 )
 
 // requestSlots is what the target's concurrent-requests arguments must ask for.
@@ -68,7 +69,7 @@ var _ = rule("exec-server/protocol/concurrent-requests-pass-a-long-poll", func(c
 	c.Start(ctx, t.Shell(idle)).SendRead(execwire.ReadParams{WaitMs: longPoll})
 
 	Expect(c.Call(ctx, execwire.MethodStart, t.Shell("true"))).To(succeed())
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/concurrent-starts-share-no-id", func(ctx context.Context, t *server) {
 	t.LaunchFor(ctx, string(spec.ConcurrentRequests))
@@ -76,7 +77,7 @@ var _ = rule("exec-server/protocol/concurrent-starts-share-no-id", func(ctx cont
 	for range 5 { // One round may miss a narrow race.
 		expectOneWinner(ctx, c, requestSlots)
 	}
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/control-requests-have-their-own-slots", func(ctx context.Context, t *server) {
 	t.LaunchFor(ctx, string(spec.ConcurrentRequests))
@@ -88,4 +89,4 @@ var _ = rule("exec-server/protocol/control-requests-have-their-own-slots", func(
 
 	Expect(c.Call(ctx, execwire.MethodEnvironmentStatus, nil)).To(succeed())
 	Expect(silent.Terminate(ctx)).To(haveResult(`{"running":true}`))
-})
+}, harness.NeedsLaunch)

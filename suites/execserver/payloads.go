@@ -99,7 +99,7 @@ func (p *planted) failToSpawn(ctx context.Context, c *client, id identity) {
 func (t *server) proveDelivery(output string, proofs ...string) {
 	for _, proof := range proofs {
 		if !strings.Contains(output, proof) {
-			t.Doubt("a canary did not reach the child, so its absence elsewhere proves nothing; see the protocol rules")
+			t.Doubt("a canary was not delivered, so its absence elsewhere proves nothing; see the protocol rules")
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/peerproof/peerproof/collector"
 	"github.com/peerproof/peerproof/fakes/caller"
 	"github.com/peerproof/peerproof/fakes/orchestrator"
+	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 	"github.com/peerproof/peerproof/suites/internal/harness"
@@ -27,9 +28,20 @@ var _ = rule("exec-server/privacy/logs-carry-no-payload", func(ctx context.Conte
 
 var _ = rule("exec-server/privacy/logs-have-no-body", func(ctx context.Context, t *server) {
 	t.PlantPayloads(ctx)
+	c := t.clients[0]
+	if t.Program.Has(spec.Sandbox) {
+		c.Start(ctx, within(t.ReadOnly(), t.Shell(deniedWrite, "file"))).Finish(ctx)
+		t.expected = append(t.expected, deniedEvent)
+	}
+	if t.HasProxy() {
+		p := c.StartProxied(ctx, listing())
+		p.DenyOnce(ctx, t.NewSite(nil))
+		p.End(ctx)
+		t.expected = append(t.expected, policyEvent)
+	}
 	t.Collect(ctx, collector.Logs)
 
-	for _, event := range []string{startEvent, exitEvent, spawnFailedEvent} {
+	for _, event := range append([]string{startEvent, exitEvent, spawnFailedEvent}, t.expected...) {
 		t.ExpectNoBody(event)
 	}
 })
@@ -56,7 +68,7 @@ var _ = rule("exec-server/privacy/stderr-carries-no-payload", func(ctx context.C
 	t.Flush(ctx)
 
 	t.process.ExpectNoLeaksOnStderr(slices.Concat(planted.processIDs, planted.payloads))
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/privacy/spans-carry-no-process-id", func(ctx context.Context, t *server) {
 	planted := t.PlantPayloads(ctx)
@@ -67,9 +79,7 @@ var _ = rule("exec-server/privacy/spans-carry-no-process-id", func(ctx context.C
 
 var _ = rule("exec-server/privacy/unknown-method-is-not-exported", func(ctx context.Context, t *server) {
 	var canaries harness.Canaries
-	if got := t.Connect(ctx).Call(ctx, canaries.New("the method of a request"), nil, orchestrator.Under(caller.New())); got.err != nil {
-		t.Need(got.failure())
-	}
+	t.Connect(ctx).Answered(ctx, canaries.New("the method of a request"), nil, orchestrator.Under(caller.New()))
 	t.Flush(ctx, everySignal...)
 
 	t.ExpectNoLeaks(canaries)

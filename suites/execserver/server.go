@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"net/http"
 	"net/url"
+	"strings"
 	"syscall"
 
 	"github.com/peerproof/peerproof/fakes/orchestrator"
@@ -22,12 +25,34 @@ type server struct {
 
 	process *harness.Process
 	url     string
+	// token is what our WebSocket upgrades bear.
+	token string
+	// remote is set if the server is reached through a relay.
+	remote  *remote
 	clients []*client
 	// started counts the processes that the server has confirmed.
 	started int
+	// expected are the events, beyond exits, whose logs must be in before absence counts.
+	expected []string
 }
 
-func newServer(c *harness.Case) *server { return &server{Case: c, Work: c.Folder("work")} }
+func newServer(ctx context.Context, c *harness.Case) *server {
+	t := &server{Case: c}
+	if c.Attached() {
+		t.attach(ctx)
+	} else {
+		t.Work = c.Folder("work")
+	}
+	return t
+}
+
+// Unusable ends the case with the diagnosis of a bad target.
+func (t *server) Unusable(ctx context.Context, cause error) {
+	if t.process != nil {
+		t.process.Unusable(ctx, cause)
+	}
+	t.Abort("the target is not usable: %v", cause)
+}
 
 // Launch starts the server on the case's transport. Only a case that needs more
 // than the defaults calls it.
@@ -49,6 +74,9 @@ func (t *server) Launch(ctx context.Context, launch harness.Launch) {
 
 // LaunchFor starts the server with the target's arguments for one more purpose.
 func (t *server) LaunchFor(ctx context.Context, purpose string) {
+	if t.Attached() && purpose == shortTimings {
+		return // It has the timings that its target file gives.
+	}
 	t.Launch(ctx, harness.Launch{Purposes: []string{purpose}})
 }
 
@@ -64,10 +92,17 @@ func checkAddress(line string) error {
 	return nil
 }
 
+// Restart starts a fresh server, unless the server is not ours to start.
+func (t *server) Restart(ctx context.Context) {
+	if !t.Attached() {
+		t.Launch(ctx, harness.Launch{})
+	}
+}
+
 // OnEachTransport runs a check against a fresh server on every transport of the target.
 func (t *server) OnEachTransport(ctx context.Context, check func()) {
 	for _, t.Transport = range t.Usable {
-		t.Launch(ctx, harness.Launch{})
+		t.Restart(ctx)
 		check()
 	}
 }
@@ -75,23 +110,41 @@ func (t *server) OnEachTransport(ctx context.Context, check func()) {
 // URL is the WebSocket address, or "" on stdio.
 func (t *server) URL(ctx context.Context) string {
 	if t.process == nil {
-		t.Launch(ctx, harness.Launch{})
+		t.Restart(ctx)
 	}
 	return t.url
 }
 
-// TryDial opens a connection, and leaves a failure for the case to judge.
-func (t *server) TryDial(ctx context.Context, suffix string, options orchestrator.Options) (*client, error) {
+// withToken adds our token, unless the header settles Authorization itself.
+func (t *server) withToken(header http.Header) http.Header {
+	if _, settled := header["Authorization"]; settled || t.token == "" {
+		return header
+	}
+	with := http.Header{"Authorization": {"Bearer " + t.token}}
+	maps.Copy(with, header)
+	return with
+}
+
+// TryDial opens a connection, and leaves a failure for the case to judge. A query
+// is added to any that the address has.
+func (t *server) TryDial(ctx context.Context, query string, options orchestrator.Options) (*client, error) {
 	address := t.URL(ctx)
-	options.Transcript = t.Transcript
+	if query != "" && strings.Contains(address, "?") {
+		address += "&" + query
+	} else if query != "" {
+		address += "?" + query
+	}
+	options.Transcript, options.Header = t.Transcript, t.withToken(options.Header)
 	if len(t.clients) > 0 {
 		options.Name = fmt.Sprintf("#%d", len(t.clients)+1)
 	}
 	var conn *orchestrator.Conn
 	var err error
 	switch {
+	case t.remote != nil:
+		conn, err = t.dialRelay(ctx, options)
 	case t.Transport != spec.Stdio:
-		conn, err = orchestrator.Dial(t.Within(ctx, t.Wait.Reply), address+suffix, options)
+		conn, err = orchestrator.Dial(t.Within(ctx, t.Wait.Reply), address, options)
 	case len(t.clients) == 0:
 		conn = orchestrator.Attach(t.process.Stdout, t.process.Stdin, options)
 	default:
@@ -109,7 +162,7 @@ func (t *server) TryDial(ctx context.Context, suffix string, options orchestrato
 func (t *server) Dial(ctx context.Context) *client {
 	c, err := t.TryDial(ctx, "", orchestrator.Options{})
 	if err != nil {
-		t.failToConnect(ctx, fmt.Errorf("connecting to the address that it announced failed: %w", err), len(t.clients) == 0)
+		t.failToConnect(ctx, fmt.Errorf("opening a connection to it failed: %w", err), len(t.clients) == 0)
 	}
 	return c
 }
@@ -120,7 +173,7 @@ func (t *server) Connect(ctx context.Context) *client { return t.Dial(ctx).Hands
 // failToConnect blames the rule only if the server has worked before in this case.
 func (t *server) failToConnect(ctx context.Context, cause error, first bool) {
 	if first {
-		t.process.Unusable(ctx, cause)
+		t.Unusable(ctx, cause)
 	}
 	t.Need(cause)
 }

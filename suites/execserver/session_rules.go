@@ -41,7 +41,7 @@ var _ = rule("exec-server/protocol/handshake-comes-first", func(ctx context.Cont
 var _ = rule("exec-server/protocol/session-id-is-uuid", func(ctx context.Context, t *server) {
 	// A second server, because a counter or a fixed seed is fresh within one.
 	first := t.Connect(ctx).SessionID()
-	t.Launch(ctx, harness.Launch{})
+	t.Restart(ctx)
 	ids := []string{first, t.Connect(ctx).SessionID()}
 	if t.URL(ctx) != "" {
 		ids = append(ids, t.Connect(ctx).SessionID())

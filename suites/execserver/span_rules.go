@@ -63,7 +63,7 @@ var _ = rule("exec-server/spans/unsampled-launch-correlates-logs", func(ctx cont
 	t.Collect(ctx, collector.Logs)
 
 	t.ExpectIdentity(id, "1")
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/spans/launch-span-ends-before-exit", func(ctx context.Context, t *server) {
 	id := newIdentity()

@@ -38,14 +38,14 @@ var Suite = &harness.Suite{
 var overWebSocket = harness.Over(spec.WebSocket)
 
 func rule(id string, body func(context.Context, *server), options ...harness.Option) bool {
-	return Suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, newServer(c)) }, options...)
+	return Suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, newServer(ctx, c)) }, options...)
 }
 
 // probe wants a handshake and any answer to a start. What the answer says is for
 // the rules to judge.
 func probe(ctx context.Context, c *harness.Case) {
-	t := newServer(c)
+	t := newServer(ctx, c)
 	if got := t.Connect(ctx).Call(ctx, execwire.MethodStart, t.Shell("true")); got.err != nil {
-		t.process.Unusable(ctx, got.failure())
+		t.Unusable(ctx, got.failure())
 	}
 }

@@ -113,7 +113,7 @@ var _ = rule("exec-server/teardown/shutdown-exits-zero", func(ctx context.Contex
 		}
 		Expect(outcome).To(be(proc.Exit{}.String()), "the server, after %s", how)
 	})
-})
+}, harness.NeedsLaunch)
 
 var _ = rule("exec-server/teardown/child-dies-with-the-server", func(ctx context.Context, t *server) {
 	if runtime.GOOS != "linux" {

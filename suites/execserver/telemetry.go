@@ -23,6 +23,8 @@ const (
 	startEvent       = "codex.exec_server.process_start"
 	exitEvent        = "codex.exec_server.process_exit"
 	spawnFailedEvent = "codex.exec_server.process_spawn_failed"
+	deniedEvent      = "codex.exec_server.sandbox_denied"
+	policyEvent      = "codex.network_proxy.policy_decision"
 )
 
 // attributes maps a name to its type and value, as in: int 3
@@ -128,11 +130,17 @@ func (t *server) OneSpan(under caller.Span, name string) collector.Span {
 	return spans[0]
 }
 
-// Flush gets everything out of the server, once the case's processes have all ended.
-// It ends the connections, runs one last process and waits for that one's records
-// of the given signals, and stops the server. If a record does not come, the case
-// can no longer pass.
+// Flush is Drain for a case that starts no other server: the collector takes no more.
 func (t *server) Flush(ctx context.Context, signals ...collector.Signal) {
+	t.Drain(ctx, signals...)
+	t.Collector.Close()
+}
+
+// Drain gets everything out of the server, once the case's processes have all ended.
+// It ends the connections, runs one last process and waits for that one's records
+// of the given signals, and stops the server if it is ours. If a record does not
+// come, the case can no longer pass.
+func (t *server) Drain(ctx context.Context, signals ...collector.Signal) {
 	last := t.clients[0]
 	if t.Transport != spec.Stdio {
 		for _, c := range t.clients {
@@ -143,23 +151,34 @@ func (t *server) Flush(ctx context.Context, signals ...collector.Signal) {
 	sentinel, since := newIdentity(), time.Now()
 	last.StartAs(ctx, sentinel, t.Shell("true")).Finish(ctx)
 
+	// An attached server also exports the records of others, so only ids count there.
 	for _, signal := range signals {
 		switch signal {
 		case collector.Logs:
-			t.AwaitExport(ctx, fmt.Sprintf("a %s log for each process", exitEvent), func() bool { return len(t.Events(exitEvent)) >= t.started })
+			t.awaitLogs(ctx, sentinel)
 		case collector.Traces:
 			t.AwaitExport(ctx, "a span of the last process/start", func() bool {
 				return slices.ContainsFunc(t.Collector.Spans(), func(span collector.Span) bool {
-					return span.TraceID().String() == sentinel.TraceID || !span.StartTimestamp().AsTime().Before(since)
+					return span.TraceID().String() == sentinel.TraceID || (!t.Attached() && !span.StartTimestamp().AsTime().Before(since))
 				})
 			})
 		case collector.Metrics:
 			t.AwaitLaterMetrics(ctx, since)
 		}
 	}
-	t.AskToStop(ctx)
-	t.process.AwaitFlush(ctx)
-	t.Collector.Close()
+	if !t.Attached() {
+		t.AskToStop(ctx)
+		t.process.AwaitFlush(ctx)
+	}
+}
+
+func (t *server) awaitLogs(ctx context.Context, sentinel identity) {
+	t.AwaitExport(ctx, fmt.Sprintf("a %s log for each process", exitEvent), func() bool {
+		return len(t.Events(exitEvent)) >= t.started && (!t.Attached() || len(t.EventsOf(sentinel, exitEvent)) > 0)
+	})
+	for _, event := range t.expected {
+		t.AwaitExport(ctx, fmt.Sprintf("a %s log", event), func() bool { return len(t.Events(event)) > 0 })
+	}
 }
 
 // Collect is Flush for a case that judges the records, not their absence.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -19,24 +20,24 @@ import (
 )
 
 var _ = rule("exec-server/protocol/readyz-answers", func(ctx context.Context, t *server) {
-	Expect(t.Get(ctx, "/readyz")).To(be("status 200"), "GET /readyz")
+	Expect(t.Get(ctx, "/readyz", t.withToken(nil))).To(be("status 200"), "GET /readyz")
 }, overWebSocket)
 
 var _ = rule("exec-server/protocol/plain-http-is-refused", func(ctx context.Context, t *server) {
-	Expect(t.Get(ctx, "/")).To(be("status 400"), "GET / with no upgrade")
-	Expect(t.Get(ctx, "/no-such-path")).To(be("status 404"), "GET /no-such-path")
+	Expect(t.Get(ctx, "/", t.withToken(nil))).To(be("status 400"), "GET / with no upgrade")
+	Expect(t.Get(ctx, "/no-such-path", t.withToken(nil))).To(be("status 404"), "GET /no-such-path")
 }, overWebSocket)
 
 var _ = rule("exec-server/protocol/browser-origin-is-refused", func(ctx context.Context, t *server) {
 	// The listener's own origin too: DNS rebinding makes a foreign page look like it.
-	for _, origin := range []string{"http://page.invalid", "http" + strings.TrimPrefix(t.URL(ctx), "ws")} {
+	for _, origin := range []string{"http://page.invalid", t.Origin(ctx)} {
 		_, err := t.TryDial(ctx, "", orchestrator.Options{Header: http.Header{"Origin": {origin}}})
 		Expect(upgradeOutcome(err)).To(be("status 403"), "an upgrade with Origin: %s", origin)
 	}
 }, overWebSocket)
 
 var _ = rule("exec-server/protocol/upgrade-allows-a-query", func(ctx context.Context, t *server) {
-	c, err := t.TryDial(ctx, "?route=a%20b", orchestrator.Options{})
+	c, err := t.TryDial(ctx, "route=a%20b", orchestrator.Options{})
 	Expect(upgradeOutcome(err)).To(be("status 101"), "an upgrade of /?route=a%20b")
 	Expect(c.Handshake(ctx).Barrier(ctx)).To(succeed())
 }, overWebSocket)
@@ -117,12 +118,21 @@ func paddedRequest(id int, padding string) string {
 	return fmt.Sprintf(`{"id":%d,"method":"process/terminate","params":{"processId":"barrier","padding":"%s"}}`, id, padding)
 }
 
-// Get sends a plain HTTP request to the listener, and describes what came of it.
-func (t *server) Get(ctx context.Context, path string) string {
+// Origin is the listener as a plain HTTP client addresses it.
+func (t *server) Origin(ctx context.Context) string {
 	address, err := url.Parse(t.URL(ctx))
 	t.Must(err)
-	request, err := http.NewRequestWithContext(t.Within(ctx, t.Wait.Reply), http.MethodGet, "http://"+address.Host+path, nil)
+	return strings.Replace(address.Scheme, "ws", "http", 1) + "://" + address.Host
+}
+
+// Get sends a plain HTTP request to the listener, and describes what came of it.
+func (t *server) Get(ctx context.Context, path string, header http.Header) string {
+	if address, err := url.Parse(t.URL(ctx)); err == nil && t.Attached() && strings.Trim(address.Path, "/") != "" {
+		t.NotApplicable("the target's URL has a path, so the other paths of its host may not be its own")
+	}
+	request, err := http.NewRequestWithContext(t.Within(ctx, t.Wait.Reply), http.MethodGet, t.Origin(ctx)+path, nil)
 	t.Must(err)
+	maps.Copy(request.Header, header)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return "no answer: " + err.Error()

@@ -123,9 +123,11 @@ func prefixingScript(commands string) func(*link, *message) {
 
 func editingChunk(edit func([]byte) []byte) func(*link, *message) {
 	return func(_ *link, m *message) {
-		m.set("params.chunk", base64.StdEncoding.EncodeToString(edit(decoded(m.get("params.chunk").Str))))
+		m.set("params.chunk", encoded(string(edit(decoded(m.get("params.chunk").Str)))))
 	}
 }
+
+func encoded(data string) string { return base64.StdEncoding.EncodeToString([]byte(data)) }
 
 func decoded(chunk string) []byte {
 	data, _ := base64.StdEncoding.DecodeString(chunk)

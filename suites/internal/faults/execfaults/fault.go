@@ -37,6 +37,10 @@ type hooks struct {
 	spans  func(*relay, ptrace.SpanSlice)
 	export func(*relay, *http.Request, []byte) []byte
 
+	remote remoteHooks
+
+	// outlivesClient keeps the server's side of a connection open.
+	outlivesClient                           bool
 	swallowsClientPings, swallowsServerPings bool
 	// waitsFor makes a request hold up those behind it until it is answered.
 	waitsFor   func(*message) bool
@@ -56,6 +60,7 @@ func table() []fault {
 		transportFaults, envelopeFaults, orderingFaults, sessionFaults,
 		startFaults, outputFaults, readFaults, controlFaults, environmentFaults,
 		privacyFaults, spanFaults, teardownFaults,
+		fileFaults, httpFaults, sandboxFaults, proxyFaults, authFaults, remoteFaults,
 	)
 }
 

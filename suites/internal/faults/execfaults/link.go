@@ -22,6 +22,8 @@ func (m *message) get(path string) gjson.Result { return gjson.GetBytes(m.raw, p
 
 func (m *message) is(method string) bool { return m.get("method").Str == method }
 
+func (m *message) isReply() bool { return m.get("result").Exists() || m.get("error").Exists() }
+
 func (m *message) processID() string { return m.get("params.processId").Str }
 
 func (m *message) set(path string, value any) { m.raw, _ = sjson.SetBytes(m.raw, path, value) }
@@ -59,7 +61,9 @@ func (l *link) pump() {
 			l.disconnect(l)
 			l.mu.Unlock()
 		}
-		l.upstream.close()
+		if !l.outlivesClient {
+			l.upstream.close()
+		}
 	}()
 	for m, err := l.upstream.read(); err == nil; m, err = l.upstream.read() {
 		l.pass(m, l.outbound, l.client)
@@ -71,11 +75,11 @@ func (l *link) pass(m *message, hook func(*link, *message), to end) {
 	l.mu.Lock()
 	original := &message{raw: slices.Clone(m.raw), answered: make(chan struct{})}
 	id := m.get("id").Raw
-	if request := l.requests[id]; to == l.client && request != nil {
+	if request := l.requests[id]; to == l.client && request != nil && m.isReply() {
 		m.request = request
 		delete(l.requests, id)
 		defer close(request.answered)
-	} else if to == l.upstream && id != "" {
+	} else if to == l.upstream && id != "" && !m.isReply() {
 		l.requests[id], m.answered = original, original.answered
 	}
 	if l.seen = append(l.seen, original); hook != nil {

@@ -29,6 +29,8 @@ type relay struct {
 	seen []*message
 	// notes is for hooks that must remember something across connections.
 	notes map[string]string
+	// overheard is text from outside the protocol, for a fault to leak.
+	overheard string
 }
 
 func runRelay(h hooks, argv []string) int {
@@ -47,6 +49,7 @@ func (r *relay) run(overStdio bool) error {
 	if r.server.Stderr = os.Stderr; r.launch != nil {
 		r.launch(r.server)
 	}
+	isRemote := r.interceptRegistry()
 	stdin, err := r.server.StdinPipe()
 	if err != nil {
 		return err
@@ -61,7 +64,12 @@ func (r *relay) run(overStdio bool) error {
 		return err
 	}
 	go r.forwardSignals(signals)
-	if overStdio {
+	if isRemote {
+		go func() {
+			_, _ = io.Copy(stdin, os.Stdin)
+			_ = stdin.Close()
+		}()
+	} else if overStdio {
 		r.relayStdio(stdin, stdout)
 	} else if err := r.relayListener(stdout); err != nil {
 		return err
@@ -126,6 +134,13 @@ func (r *relay) values(method, path string) (found []string) {
 
 // all is those values as one text.
 func (r *relay) all(method, path string) string { return strings.Join(r.values(method, path), " ") }
+
+// note is for the hooks that run without the lock.
+func (r *relay) note(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.overheard += text
+}
 
 // once reports whether this is the first call with the key.
 func (r *relay) once(key string) bool {

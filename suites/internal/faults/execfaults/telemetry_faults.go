@@ -40,6 +40,11 @@ func logging(event, attribute, method, path string) hooks {
 	return onLog(event, func(r *relay, record plog.LogRecord) { record.Attributes().PutStr(attribute, r.all(method, path)) })
 }
 
+// loggingNotes copies what the relay has overheard to an attribute of a log event.
+func loggingNotes(event string) hooks {
+	return onLog(event, func(r *relay, record plog.LogRecord) { record.Attributes().PutStr("detail", r.overheard) })
+}
+
 // tracing copies a part of the wire to an attribute of every process/start span.
 func tracing(method, path string) hooks {
 	return onSpan(start, func(r *relay, span ptrace.Span) { span.Attributes().PutStr("detail", r.all(method, path)) })
@@ -125,12 +130,26 @@ func takesLaterTrace(method string) hooks {
 	})
 }
 
-var spanFaults = []fault{
-	{"spans/logs-keep-launch-identity", "takes the trace of the terminate", takesLaterTrace(terminate)},
-	{"spans/logs-keep-launch-identity", "takes the newest tool call", onLog(exitLog, func(r *relay, record plog.LogRecord) {
+func takesNewestToolCall(event string) hooks {
+	return onLog(event, func(r *relay, record plog.LogRecord) {
 		calls := r.values(start, "params.metadata.toolCallId")
 		record.Attributes().PutStr("tool.call_id", calls[len(calls)-1])
-	})},
+	})
+}
+
+func doublingLogs(event string) hooks {
+	return hooks{logs: func(_ *relay, records plog.LogRecordSlice) {
+		for i := range records.Len() {
+			if records.At(i).EventName() == event {
+				records.At(i).CopyTo(records.AppendEmpty())
+			}
+		}
+	}}
+}
+
+var spanFaults = []fault{
+	{"spans/logs-keep-launch-identity", "takes the trace of the terminate", takesLaterTrace(terminate)},
+	{"spans/logs-keep-launch-identity", "takes the newest tool call", takesNewestToolCall(exitLog)},
 	{"spans/launch-identity-survives-resume", "takes the trace of the new connection's write", takesLaterTrace(write)},
 	{"spans/unsampled-launch-correlates-logs", "ignores an unsampled caller", onRequest(start, when(`-00"`, removing("trace")))},
 	{"spans/launch-span-ends-before-exit", "holds the span until the exit", hooks{spans: holdLaunchSpan()}},
@@ -157,13 +176,7 @@ var spanFaults = []fault{
 	{"spans/lifecycle-attributes-are-exact", "never notes a termination", onLog(exitLog, func(_ *relay, record plog.LogRecord) {
 		record.Attributes().PutBool("process.termination_requested", false)
 	})},
-	{"spans/lifecycle-attributes-are-exact", "logs each start twice", hooks{logs: func(_ *relay, records plog.LogRecordSlice) {
-		for i := range records.Len() {
-			if records.At(i).EventName() == startLog {
-				records.At(i).CopyTo(records.AppendEmpty())
-			}
-		}
-	}}},
+	{"spans/lifecycle-attributes-are-exact", "logs each start twice", doublingLogs(startLog)},
 	{"spans/requests-have-server-spans", "calls every result a success", onSpan(read, func(_ *relay, span ptrace.Span) {
 		span.Attributes().PutStr("result", "success")
 	})},

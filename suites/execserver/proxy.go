@@ -1,0 +1,184 @@
+package execserver
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/spec/execwire"
+)
+
+const loopback = "127.0.0.1"
+
+// listing is a proxy with the given host and action pairs, which protects local addresses.
+func listing(pairs ...string) execwire.NetworkProxy {
+	wanted := execwire.NetworkProxy{Proxy: execwire.ProxyConfig{Enabled: true, Mode: "full", Domains: map[string]string{}}}
+	for i := 0; i < len(pairs); i += 2 {
+		wanted.Proxy.Domains[pairs[i]] = pairs[i+1]
+	}
+	return wanted
+}
+
+// unprotected makes the case's site stand for any host.
+func unprotected(wanted execwire.NetworkProxy) execwire.NetworkProxy {
+	wanted.Proxy.AllowLocalBinding = true
+	return wanted
+}
+
+func asking(timeout time.Duration, wanted execwire.NetworkProxy) execwire.NetworkProxy {
+	wanted.PolicyDecisionTimeoutMs = new(uint64(timeout.Milliseconds()))
+	return wanted
+}
+
+// proxied is a process that waits for a line, and its proxy. We use the proxy in its
+// place, so the children need no HTTP client.
+type proxied struct {
+	*child
+	address string
+}
+
+// Proxied is the params of a process that prints its proxy and waits for a line.
+func (t *server) Proxied(wanted execwire.NetworkProxy) execwire.StartParams {
+	t.NeedLoopback()
+	params := t.Shell(`echo "$HTTP_PROXY"; ` + waitForLine)
+	params.NetworkProxy = &wanted
+	return params
+}
+
+// StartProxied starts a process with a proxy.
+func (c *client) StartProxied(ctx context.Context, wanted execwire.NetworkProxy) *proxied {
+	return c.Start(ctx, c.t.Proxied(wanted)).Proxy(ctx)
+}
+
+// Proxy reads the address that the process printed.
+func (p *child) Proxy(ctx context.Context) *proxied {
+	line := strings.TrimSpace(p.AwaitOutput(ctx, "\n").Output())
+	address, err := url.Parse(line)
+	if err == nil && address.Scheme == "http" {
+		// Anything else could point us at another machine.
+		if at, err := netip.ParseAddrPort(strings.Replace(address.Host, "localhost", loopback, 1)); err == nil && at.Addr().IsLoopback() {
+			return &proxied{child: p, address: at.String()}
+		}
+	}
+	p.c.t.Unmet("the child's HTTP_PROXY is %q, not an address such as http://127.0.0.1:4000", text.Clip(line, 120))
+	return nil
+}
+
+// End lets the process finish.
+func (p *proxied) End(ctx context.Context) { p.Type(ctx, "\n").Finish(ctx) }
+
+// attempt is a request to a proxy.
+type attempt struct {
+	t      *server
+	conn   net.Conn
+	reader *bufio.Reader
+	method string
+	// Header is that of the answer, once Status has read it.
+	Header http.Header
+}
+
+// Connect asks for a tunnel to HOST:PORT.
+func (p *proxied) Connect(ctx context.Context, address string, headers ...string) *attempt {
+	return p.dial(ctx).send(http.MethodConnect, address, address, "", headers)
+}
+
+// Request sends a plain HTTP request.
+func (p *proxied) Request(ctx context.Context, method string, to *site, path, body string, headers ...string) *attempt {
+	return p.dial(ctx).send(method, to.URL(path), to.Address, body, headers)
+}
+
+func (p *proxied) dial(ctx context.Context) *attempt {
+	t := p.c.t
+	conn, err := new(net.Dialer).DialContext(t.Within(ctx, t.Wait.Reply), "tcp", p.address)
+	if err != nil {
+		t.Unmet("the child's HTTP_PROXY cannot be reached: %v", err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return &attempt{t: t, conn: conn, reader: bufio.NewReader(conn)}
+}
+
+func (a *attempt) send(method, target, host, body string, headers []string) *attempt {
+	if body != "" {
+		headers = append(headers, fmt.Sprint("Content-Length: ", len(body)))
+	}
+	a.t.Transcript.Eventf("proxy", "we send %s %s", method, target)
+	a.method = method
+	// A failure shows as the lack of an answer.
+	fmt.Fprintf(a.conn, "%s %s HTTP/1.1\r\n%s\r\n\r\n%s", method, target, strings.Join(append([]string{"Host: " + host}, headers...), "\r\n"), body)
+	return a
+}
+
+// Status describes the answer, as in "status 403".
+func (a *attempt) Status() string { return a.StatusWithin(a.t.Wait.Reply) }
+
+// StatusWithin is Status with another wait.
+func (a *attempt) StatusWithin(wait time.Duration) string {
+	_ = a.conn.SetDeadline(time.Now().Add(wait))
+	status := "no answer"
+	//nolint:bodyclose // The connection is closed with the case.
+	if response, err := http.ReadResponse(a.reader, &http.Request{Method: a.method}); err == nil {
+		status, a.Header = fmt.Sprint("status ", response.StatusCode), response.Header
+		if a.method != http.MethodConnect {
+			_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<20))
+		}
+	}
+	a.t.Transcript.Eventf("proxy", "we get %s", status)
+	return status
+}
+
+// Need makes the status a step of the case.
+func (a *attempt) Need(status string) *attempt {
+	if got := a.Status(); got != status {
+		a.t.Unmet("a %s through the proxy got %s, not %s", a.method, got, status)
+	}
+	return a
+}
+
+// Through sends a request inside the tunnel.
+func (a *attempt) Through(to *site, path string) *attempt {
+	return a.send(http.MethodGet, path, to.Address, "", nil)
+}
+
+// Question waits for a network/policyRequest, counting from 0.
+func (p *proxied) Question(ctx context.Context, index int) reply {
+	message, err := p.PolicyRequest(p.c.t.Within(ctx, p.c.t.Wait.Reply), index)
+	return reply{to: "network/policyRequest", Message: message, err: err}
+}
+
+// Decision waits for a network/policyDecision, counting from 0.
+func (p *proxied) Decision(ctx context.Context, index int) reply {
+	message, err := p.PolicyDecision(p.c.t.Within(ctx, p.c.t.Wait.Reply), index)
+	return reply{to: "network/policyDecision", Message: message, err: err}
+}
+
+// Answer replies to a network/policyRequest, counting from 0.
+func (p *proxied) Answer(ctx context.Context, index int, result any) {
+	question := p.Question(ctx, index)
+	if question.err != nil {
+		p.c.t.Unmet("no network/policyRequest came: %v", question.err)
+	}
+	p.c.t.Must(p.c.Answer(question.Message, result))
+}
+
+// Questions counts the server's requests so far.
+func (c *client) Questions(ctx context.Context) (count int) {
+	c.Barrier(ctx)
+	for _, m := range c.Messages() {
+		if m.IsRequest() {
+			count++
+		}
+	}
+	return count
+}
+
+func ruling(kind, reason string) execwire.PolicyAnswer {
+	return execwire.PolicyAnswer{Decision: execwire.Ruling{Type: kind, Reason: reason}}
+}
