@@ -10,3 +10,13 @@ known:
     reason: Once the child has exited, process/terminate signals nothing.
   - rule: exec-server/teardown/blocked-write-does-not-block-terminate
     reason: A blocked process/write holds the connection's only request slot.
+  - rule: exec-server/protocol/copy-onto-itself-keeps-file
+    reason: fs/copy of a file onto itself succeeds and empties it.
+  - rule: exec-server/protocol/missing-sandboxed-program-is-an-error
+    reason: The start succeeds, and the sandbox's helper then exits with 101, which is reported as a denial.
+  - rule: exec-server/protocol/sandbox-path-may-end-in-a-slash
+    reason: The request's task panics, and no reply comes.
+  - rule: exec-server/privacy/spans-carry-no-proxy-traffic
+    reason: The proxy's spans hold each plain HTTP request's URL, query included, and its User-Agent.
+  - rule: exec-server/spans/relayed-spans-keep-their-names
+    reason: Over the Noise relay every request span is named "unknown".

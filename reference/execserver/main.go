@@ -126,6 +126,16 @@ func (line *commandLine) serveRemote(ctx context.Context, server *Server) error 
 	return server.ServeRemote(ctx, line.remote)
 }
 
+// checkExposure reports whether strangers could use the listener, and refuses that
+// unless it was asked for.
+func (line *commandLine) checkExposure(address netip.AddrPort, token *TokenDigest) (isOpen bool, _ error) {
+	isOpen = !address.Addr().IsLoopback() && token == nil
+	if isOpen && !line.allowOpen {
+		return true, fmt.Errorf("anyone who can reach %s could run commands as this user: add --ws-auth, or else --allow-unauthenticated", address)
+	}
+	return isOpen, nil
+}
+
 func (line *commandLine) listenAndServe(ctx context.Context, server *Server) error {
 	url := line.listen
 	hostPort, isWebSocket := strings.CutPrefix(url, "ws://")
@@ -133,9 +143,9 @@ func (line *commandLine) listenAndServe(ctx context.Context, server *Server) err
 	if !isWebSocket || err != nil {
 		return fmt.Errorf("unsupported --listen URL %q: expected ws://IP:PORT or stdio", url)
 	}
-	isOpen := !address.Addr().IsLoopback() && server.options.Token == nil
-	if isOpen && !line.allowOpen {
-		return fmt.Errorf("anyone who can reach %s could run commands as this user: add --ws-auth, or else --allow-unauthenticated", address)
+	isOpen, err := line.checkExposure(address, server.options.Token)
+	if err != nil {
+		return err
 	}
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
 	if err != nil {

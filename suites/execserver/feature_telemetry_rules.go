@@ -18,29 +18,43 @@ import (
 	"github.com/peerproof/peerproof/suites/internal/harness"
 )
 
-// keptPrivate gives a feature its two privacy cases: one for exports, one for stderr.
-func keptPrivate(exportRule, stderrRule string, plant func(context.Context, *server) harness.Canaries) bool {
-	rule(exportRule, func(ctx context.Context, t *server) {
-		canaries := plant(ctx, t)
-		t.Flush(ctx, everySignal...)
+type planter func(context.Context, *server) harness.Canaries
 
-		t.ExpectNoLeaks(canaries)
-	})
-	return rule(stderrRule, func(ctx context.Context, t *server) {
+// notExported is the case that looks for a feature's canaries in some signals.
+func notExported(plant planter, signals ...collector.Signal) func(context.Context, *server) {
+	return func(ctx context.Context, t *server) {
+		canaries := plant(ctx, t)
+		t.Flush(ctx, signals...)
+
+		t.ExpectNoLeaks(canaries, signals...)
+	}
+}
+
+// notOnStderr is the case that looks for them on stderr.
+func notOnStderr(plant planter) func(context.Context, *server) {
+	return func(ctx context.Context, t *server) {
 		canaries := plant(ctx, t)
 		t.Flush(ctx)
 
 		t.process.ExpectNoLeaksOnStderr(canaries)
-	}, harness.NeedsLaunch)
+	}
 }
 
 var (
-	_ = keptPrivate("exec-server/privacy/files-are-not-exported", "exec-server/privacy/stderr-shows-no-files", plantInFiles)
-	_ = keptPrivate("exec-server/privacy/http-is-not-exported", "exec-server/privacy/stderr-shows-no-http", plantInHTTP)
-	_ = keptPrivate("exec-server/privacy/sandbox-denial-has-no-payload", "exec-server/privacy/stderr-shows-no-denial", plantInDenial)
-	_ = keptPrivate("exec-server/privacy/proxy-traffic-is-not-exported", "exec-server/privacy/stderr-shows-no-proxy-traffic", plantInProxy)
-	_ = keptPrivate("exec-server/privacy/tokens-are-not-exported", "exec-server/privacy/stderr-shows-no-tokens", plantInTokens)
-	_ = keptPrivate("exec-server/privacy/remote-credentials-are-not-exported", "exec-server/privacy/stderr-shows-no-remote-credentials", plantInRemote)
+	_ = rule("exec-server/privacy/files-are-not-exported", notExported(plantInFiles, everySignal...))
+	_ = rule("exec-server/privacy/http-is-not-exported", notExported(plantInHTTP, everySignal...))
+	_ = rule("exec-server/privacy/sandbox-denial-has-no-payload", notExported(plantInDenial, everySignal...))
+	_ = rule("exec-server/privacy/logs-carry-no-proxy-traffic", notExported(plantInProxy, collector.Logs))
+	_ = rule("exec-server/privacy/spans-carry-no-proxy-traffic", notExported(plantInProxy, collector.Traces, collector.Metrics))
+	_ = rule("exec-server/privacy/tokens-are-not-exported", notExported(plantInTokens, everySignal...), harness.NeedsLaunch)
+	_ = rule("exec-server/privacy/remote-credentials-are-not-exported", notExported(plantInRemote, everySignal...), harness.NeedsLaunch)
+
+	_ = rule("exec-server/privacy/stderr-shows-no-files", notOnStderr(plantInFiles), harness.NeedsLaunch)
+	_ = rule("exec-server/privacy/stderr-shows-no-http", notOnStderr(plantInHTTP), harness.NeedsLaunch)
+	_ = rule("exec-server/privacy/stderr-shows-no-denial", notOnStderr(plantInDenial), harness.NeedsLaunch)
+	_ = rule("exec-server/privacy/stderr-shows-no-proxy-traffic", notOnStderr(plantInProxy), harness.NeedsLaunch)
+	_ = rule("exec-server/privacy/stderr-shows-no-tokens", notOnStderr(plantInTokens), harness.NeedsLaunch)
+	_ = rule("exec-server/privacy/stderr-shows-no-remote-credentials", notOnStderr(plantInRemote), harness.NeedsLaunch)
 )
 
 // HasProxy is for a case that covers the proxy too, where it can.

@@ -35,10 +35,10 @@ func (w *Watch) Start(missing, present []string, changed func()) bool {
 	w.watcher = watcher
 	names := map[string]bool{}
 	// Each is looked at after its watch is in place, so no change falls in between.
-	for _, path := range slices.Concat(missing, present) {
+	for i, path := range slices.Concat(missing, present) {
 		_, before := nearestExisting(path)
 		watched := watchChain(watcher, path, names)
-		if _, after := nearestExisting(path); !watched || after != before || (after == "") != slices.Contains(present, path) {
+		if _, after := nearestExisting(path); !watched || after != before || (after == "") != (i >= len(missing)) {
 			w.stop()
 			return false
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/peerproof/peerproof/spec/execwire"
 )
@@ -124,17 +125,16 @@ func rewritingTraffic(old, replacement string) hooks {
 	return tapped(func(_ *relay, data string) string { return strings.ReplaceAll(data, old, replacement) })
 }
 
-// loggingTraffic logs the lines of the proxy's traffic that hold some text.
-func loggingTraffic(text string) hooks {
-	h := tapped(func(r *relay, data string) string {
+// overhearing notes, for other hooks, the lines of a proxy's traffic that hold some text.
+func overhearing(text string, h hooks) hooks {
+	h.outbound = tapped(func(r *relay, data string) string {
 		for line := range strings.Lines(data) {
 			if strings.Contains(line, text) {
 				r.note(line)
 			}
 		}
 		return data
-	})
-	h.logs = loggingNotes(policyLog).logs
+	}).outbound
 	return h
 }
 
@@ -170,8 +170,11 @@ var proxyFaults = []fault{
 	{"teardown/proxy-closes-with-its-process", "leaves it listening", onRequest(write, pretendToClose)},
 	{"teardown/tunnels-close-with-their-process", "leaves them open", onRequest(write, pretendToClose)},
 
-	{"privacy/proxy-traffic-is-not-exported", "logs request lines", loggingTraffic(" HTTP/1.1")},
-	{"privacy/proxy-traffic-is-not-exported", "logs the user agent", loggingTraffic("User-Agent")},
+	{"privacy/logs-carry-no-proxy-traffic", "logs request lines", overhearing(" HTTP/1.1", loggingNotes(policyLog))},
+	{"privacy/logs-carry-no-proxy-traffic", "logs cookies", overhearing("Set-Cookie", loggingNotes(exitLog))},
+	{"privacy/spans-carry-no-proxy-traffic", "traces the user agent", overhearing("User-Agent", onSpan(start, func(r *relay, span ptrace.Span) {
+		span.Attributes().PutStr("user_agent.original", r.overheard)
+	}))},
 	{"privacy/stderr-shows-no-proxy-traffic", "prints the traffic", tapped(func(_ *relay, data string) string {
 		fmt.Fprint(os.Stderr, data)
 		return data

@@ -1,0 +1,97 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	_ "github.com/peerproof/peerproof/internal/seeded"
+	"github.com/peerproof/peerproof/spec/execwire"
+)
+
+// These tests stop at the decision: nothing is resolved or dialled.
+
+func policyOf(t rapid.TB, domains map[string]string) Policy {
+	policy, err := NewPolicy(execwire.ProxyConfig{Enabled: true, Mode: "full", Domains: domains})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return policy
+}
+
+func TestLists(t *testing.T) {
+	policy := policyOf(t, map[string]string{
+		"Exact.Test.": "allow", "*.below.test": "allow", "**.all.test": "allow", "bad.all.test": "deny", "[::1]": "allow", "idle.test": "none",
+	})
+	for host, want := range map[string]string{
+		"exact.test": reasonAllowed, "EXACT.test.": reasonAllowed, "a.exact.test": reasonUnlisted, "inexact.test": reasonUnlisted,
+		"below.test": reasonUnlisted, "a.b.below.test": reasonAllowed, "notbelow.test": reasonUnlisted, "idle.test": reasonUnlisted,
+		"all.test": reasonAllowed, "a.all.test": reasonAllowed, "bad.all.test.": reasonDenied, "0:0::1": reasonAllowed, "127.0.0.1": reasonLocal,
+	} {
+		if got := policy.judge(normalize(host)); got != want {
+			t.Errorf("%s: %s, want %s", host, got, want)
+		}
+	}
+}
+
+func TestAWildcardNeverCoversALocalAddress(t *testing.T) {
+	policy := policyOf(t, map[string]string{"*": "allow", "*.localhost": "allow"})
+	for host := range strings.FieldsSeq("localhost a.localhost 127.9.9.9 0.0.0.0 10.0.0.1 192.168.0.1 169.254.0.1 100.64.0.1 224.0.0.1 :: ::1 fe80::1%lo fc00::1 ::ffff:10.0.0.1") {
+		if got := policy.judge(normalize(host)); got != reasonLocal {
+			t.Errorf("%s: %s", host, got)
+		}
+	}
+}
+
+func TestADeniedHostIsDeniedInEverySpelling(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		host := rapid.StringMatching(`([a-c0-9]{1,3}\.){0,2}test`).Draw(t, "host")
+		spelled := rapid.SampledFrom([]string{host, strings.ToUpper(host), host + ".", "x." + host + ".."}).Draw(t, "spelling")
+		if got := policyOf(t, map[string]string{"*": "allow", host: "allow", "**." + host: "deny"}).judge(normalize(spelled)); got != reasonDenied {
+			t.Fatal(got)
+		}
+	})
+}
+
+func TestAListThatCouldBeMisreadIsRefused(t *testing.T) {
+	for pattern, action := range map[string]string{"*": "deny", "a*.test": "deny", "site.test:80": "allow", "http://site.test": "deny", "127.1": "deny", "": "allow", "site.test": "block"} {
+		if _, err := NewPolicy(execwire.ProxyConfig{Enabled: true, Mode: "full", Domains: map[string]string{pattern: action}}); err == nil {
+			t.Errorf("%q: %s was accepted", pattern, action)
+		}
+	}
+}
+
+func TestOddDestinationsAreRefused(t *testing.T) {
+	for _, target := range []string{"/relative", "https://site.test/", "http://2130706433/", "http://0x7f.0x1/", "http://site.test:0/", "http://site.test:65536/"} {
+		if got, err := destinationOf(httptest.NewRequest(http.MethodGet, target, nil)); err == nil {
+			t.Errorf("%s became %+v", target, got)
+		}
+	}
+}
+
+func TestOnlyAnAllowedNameIsResolvedAndItMustNotBeLocal(t *testing.T) {
+	var looked []string
+	p := &Proxy{policy: policyOf(t, map[string]string{"*.allowed.test": "allow"}), hooks: Hooks{
+		Decided: func(execwire.PolicyDecision) {},
+		Lookup: func(_ context.Context, _, host string) ([]netip.Addr, error) {
+			if looked = append(looked, host); host == "gone.allowed.test" {
+				return nil, errors.New("no such host")
+			}
+			return []netip.Addr{netip.MustParseAddr("203.0.113.1"), netip.MustParseAddr("::ffff:127.0.0.1")}, nil
+		},
+	}}
+	for _, test := range [][2]string{{"other.test", reasonUnlisted}, {"rebound.allowed.test", reasonLocal}, {"gone.allowed.test", reasonAllowed}} {
+		if got := p.admit(httptest.NewRequest(http.MethodGet, "/", nil), execwire.Destination{Host: test[0]}); got.Reason != test[1] {
+			t.Errorf("%s: %s", test[0], got.Reason)
+		}
+	}
+	if got := strings.Join(looked, " "); got != "rebound.allowed.test gone.allowed.test" {
+		t.Errorf("looked up %s", got)
+	}
+}

@@ -1,0 +1,143 @@
+package execrelay_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
+	_ "github.com/peerproof/peerproof/internal/seeded"
+	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/spec/jsonrpc"
+)
+
+var (
+	serverKeys, clientKeys = execrelay.NewIdentity(), execrelay.NewIdentity()
+	binding                = execrelay.Binding{EnvironmentID: "e", RegistrationID: "r", Stream: "s"}
+)
+
+// shake does a handshake whose two messages may be changed on the way.
+func shake(serverSees execrelay.Binding, hello, reply func([]byte) []byte) (client, server *execrelay.Channel, err error) {
+	initiator, err := execrelay.Initiate(clientKeys, serverKeys.Public(), binding, "let me in")
+	if err != nil {
+		return nil, nil, err
+	}
+	responder, err := execrelay.Respond(serverKeys, serverSees, hello(initiator.Hello))
+	if err != nil {
+		return nil, nil, err
+	}
+	message, server, err := responder.Accept()
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err = initiator.Finish(reply(message))
+	return client, server, err
+}
+
+func connected(t rapid.TB) (client, server *execrelay.Channel) {
+	client, server, err := shake(binding, bytes.Clone, bytes.Clone)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client, server
+}
+
+func TestTheServerLearnsWhoIsCalling(t *testing.T) {
+	initiator, _ := execrelay.Initiate(clientKeys, serverKeys.Public(), binding, "text")
+	responder, err := execrelay.Respond(serverKeys, binding, initiator.Hello)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply, _, _ := responder.Accept()
+	if !cmp.Equal(responder.Client, clientKeys.Public()) || responder.Authorization != "text" {
+		t.Errorf("the client's key or its authorization %q is wrong", responder.Authorization)
+	}
+	// The lengths that Codex's messages have.
+	if len(initiator.Hello) != 3568+len("text") || len(reply) != 3424 {
+		t.Errorf("the messages have %d and %d bytes", len(initiator.Hello), len(reply))
+	}
+}
+
+func TestAnyChangeFailsTheHandshake(t *testing.T) {
+	for _, other := range []execrelay.Binding{
+		{EnvironmentID: "x", RegistrationID: "r", Stream: "s"}, {EnvironmentID: "e", RegistrationID: "r", Stream: "x"}, {EnvironmentID: "er", Stream: "s"},
+	} {
+		if _, _, err := shake(other, bytes.Clone, bytes.Clone); err == nil {
+			t.Errorf("it succeeded with %+v", other)
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		changes := []func([]byte) []byte{bytes.Clone, bytes.Clone}
+		changes[rapid.IntRange(0, 1).Draw(t, "message")] = func(message []byte) []byte {
+			at := rapid.IntRange(0, len(message)-1).Draw(t, "at")
+			if rapid.Bool().Draw(t, "cut") {
+				return message[:at]
+			}
+			message[at] ^= rapid.ByteMin(1).Draw(t, "bits")
+			return message
+		}
+		if _, _, err := shake(binding, changes[0], changes[1]); err == nil {
+			t.Fatal("it succeeded")
+		}
+	})
+}
+
+func TestMessagesSurviveReorderedAndRepeatedFrames(t *testing.T) {
+	client, server := connected(t)
+	rapid.Check(t, func(t *rapid.T) {
+		var sent, got [][]byte
+		var frames []execrelay.Frame
+		for i, size := range rapid.SliceOfN(rapid.IntRange(0, 2*execrelay.MaxRecordBytes), 1, 4).Draw(t, "sizes") {
+			message, cut := bytes.Repeat([]byte{byte(i)}, size), rapid.IntRange(0, size).Draw(t, "cut")
+			sent, frames = append(sent, message), append(frames, client.Seal(message[:cut], message[cut:])...)
+		}
+		for _, frame := range rapid.Permutation(slices.Concat(frames, frames)).Draw(t, "order") {
+			decoded, err := execrelay.DecodeFrame(frame.Encode())
+			if err != nil {
+				t.Fatal(err)
+			}
+			messages, err := server.Open(decoded)
+			if got = append(got, messages...); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !slices.EqualFunc(sent, got, bytes.Equal) {
+			t.Fatalf("%d messages became %d, or changed", len(sent), len(got))
+		}
+	})
+}
+
+func TestBadRecordsAreRefused(t *testing.T) {
+	for name, spoil := range map[string]func(client, server *execrelay.Channel) execrelay.Frame{
+		"reflected": func(_, server *execrelay.Channel) execrelay.Frame { return server.Seal([]byte("{}"))[0] },
+		"empty":     func(_, _ *execrelay.Channel) execrelay.Frame { return execrelay.Frame{} },
+		"far ahead": func(_, _ *execrelay.Channel) execrelay.Frame {
+			return execrelay.Frame{Seq: 65, Payload: make([]byte, 20)}
+		},
+		"too long": func(client, _ *execrelay.Channel) execrelay.Frame {
+			return client.Seal(make([]byte, jsonrpc.MaxBytes+1))[0]
+		},
+	} {
+		client, server := connected(t)
+		if _, err := server.Open(spoil(client, server)); err == nil {
+			t.Errorf("a record that is %s was taken", name)
+		}
+	}
+}
+
+func TestDecodingKeepsWhatItUnderstands(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		data := execrelay.Frame{Stream: "s", Kind: execrelay.Data, Seq: 300, Payload: []byte("record")}.Encode()
+		data[rapid.IntRange(0, len(data)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
+		frame, err := execrelay.DecodeFrame(append(data, rapid.SliceOfN(rapid.Byte(), 0, 3).Draw(t, "tail")...))
+		if err != nil || frame.Kind == 0 {
+			return
+		}
+		if again, err := execrelay.DecodeFrame(frame.Encode()); err != nil || !cmp.Equal(frame, again, cmpopts.EquateEmpty()) {
+			t.Fatalf("%+v became %+v, %v", frame, again, err)
+		}
+	})
+}
