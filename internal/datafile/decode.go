@@ -61,7 +61,7 @@ func (v Value) decodeStruct(into reflect.Value, handled ...string) error {
 			continue
 		}
 		if err := text.CheckName("key", entry.Key, known); err != nil {
-			return &Error{File: v.file.name, Line: entry.line, Cause: err}
+			return &Error{File: v.file.name, Line: entry.line, Cause: &UnknownKeyError{err, known}}
 		}
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == entry.Key })
 		if index, isField := fields[entry.Key]; isField {
@@ -109,6 +109,9 @@ func (v Value) decodeSlice(into reflect.Value) error {
 // decodeScalar lets the field's type, not YAML's guess, decide what the text
 // means: 010 and 1.10 stay as written in a string, and "no" is not a bool.
 func (v Value) decodeScalar(into reflect.Value) error {
+	if v.node.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool"}, v.node.Tag) {
+		return v.Errorf("the tag %s means nothing here", v.node.Tag)
+	}
 	written := v.node.Value
 	expected, valid := "text", v.node.Kind == yaml.ScalarNode && !v.IsNull()
 	switch {
@@ -120,7 +123,7 @@ func (v Value) decodeScalar(into reflect.Value) error {
 		into.SetBool(strings.EqualFold(written, "true"))
 		expected, valid = "true or false", valid && (into.Bool() || strings.EqualFold(written, "false"))
 	case into.CanInt():
-		n, err := strconv.ParseInt(written, 10, into.Type().Bits())
+		n, err := strconv.ParseInt(strings.TrimSuffix(written, ".0"), 10, into.Type().Bits())
 		into.SetInt(n)
 		expected, valid = "a whole number", valid && err == nil
 	case into.CanFloat():

@@ -3,7 +3,7 @@ package datafile
 import "go.yaml.in/yaml/v3"
 
 // extent is the size of a node with its aliases expanded.
-type extent struct{ values, depth int }
+type extent struct{ values, bytes, depth int }
 
 // measure enforces the limits without expanding anything, so an alias bomb is
 // refused at once. An alias of its own ancestor runs into the depth limit.
@@ -19,15 +19,18 @@ func (f *File) measure(node *yaml.Node, depth int, anchors map[*yaml.Node]extent
 	if known {
 		return total, nil
 	}
-	total.values = 1
+	total.values, total.bytes = 1, len(node.Value)
 	for _, child := range node.Content {
 		part, err := f.measure(child, depth+1, anchors)
 		if err != nil {
 			return total, err
 		}
-		total = extent{values: total.values + part.values, depth: max(total.depth, part.depth+1)}
+		total = extent{values: total.values + part.values, bytes: total.bytes + part.bytes, depth: max(total.depth, part.depth+1)}
 		if total.values > MaxValues {
 			return total, f.errorf(child.Line, "more than %d values once aliases are expanded", MaxValues)
+		}
+		if total.bytes > MaxExpandedBytes {
+			return total, f.errorf(child.Line, "more than %d MiB of text once aliases are expanded", MaxExpandedBytes>>20)
 		}
 	}
 	if node.Anchor != "" {

@@ -4,17 +4,13 @@
 package datafile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"reflect"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -25,6 +21,8 @@ const (
 	MaxDepth = 100
 	// MaxValues counts values after aliases are expanded.
 	MaxValues = 1_000_000
+	// MaxExpandedBytes counts the text of all keys and values after aliases are expanded.
+	MaxExpandedBytes = 64 << 20
 )
 
 // Error is a mistake in a file. Line is 0 when no line is to blame.
@@ -42,6 +40,13 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
+
+// UnknownKeyError is the cause of an [Error] for a key that the format does not have.
+type UnknownKeyError struct {
+	error
+	// Known are the keys that it has there.
+	Known []string
+}
 
 // File is a file that was loaded, kept to place later errors.
 type File struct {
@@ -66,22 +71,31 @@ func Load(path string, newest int, into any) (*File, error) {
 
 // Parse is [Load] for data that is already in memory.
 func Parse(name string, data []byte, newest int, into any) (*File, error) {
-	file := &File{name: name, into: into}
-	data, err := file.toUTF8(data)
+	root, err := Root(name, data)
 	if err != nil {
 		return nil, err
 	}
-	if file.root, err = file.parse(data); err != nil {
-		return nil, err
-	}
-	if _, err := file.measure(file.root, 1, map[*yaml.Node]extent{}); err != nil {
-		return nil, err
-	}
-	root := Value{file: file, node: file.root}
+	root.file.into = into
 	if err := root.checkVersion(newest); err != nil {
 		return nil, err
 	}
-	return file, root.decodeStruct(reflect.ValueOf(into).Elem(), "version")
+	return root.file, root.decodeStruct(reflect.ValueOf(into).Elem(), "version")
+}
+
+// Root reads a file whose format is not known yet. It checks only syntax and limits.
+func Root(name string, data []byte) (Value, error) {
+	file := &File{name: name}
+	data, err := file.toUTF8(data)
+	if err == nil {
+		file.root, err = file.parse(unfenced(data))
+	}
+	if err == nil {
+		_, err = file.measure(file.root, 1, map[*yaml.Node]extent{})
+	}
+	if err == nil {
+		err = file.checkTyping(file.root)
+	}
+	return Value{file: file, node: file.root}, err
 }
 
 // At places a cause on the line of the deepest part of the path that exists. A
@@ -127,50 +141,6 @@ func readBounded(path string) ([]byte, error) {
 		return nil, pathErr.Err
 	}
 	return data, err
-}
-
-var (
-	yamlError        = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unquotedVariable = regexp.MustCompile(`[{\[][^"'\n]*\$\{`)
-)
-
-func (f *File) parse(data []byte) (*yaml.Node, error) {
-	if json.Valid(data) {
-		return f.parseJSON(data)
-	}
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, f.errorf(0, "the file is empty")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, f.syntaxError(err, data)
-		case len(document.Content) == 0 || document.Content[0].Tag == "!!null":
-		case root != nil:
-			return nil, f.errorf(document.Line, "a second document starts here; a file holds only one")
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func (f *File) syntaxError(err error, data []byte) error {
-	match := yamlError.FindStringSubmatch(err.Error())
-	if match == nil {
-		return f.errorf(0, "not valid YAML or JSON: %w", err)
-	}
-	line, _ := strconv.Atoi(match[1])
-	line = max(line, 1) // The library leaves out line 1.
-	if lines := bytes.Split(data, []byte("\n")); line <= len(lines) && strings.HasPrefix(strings.TrimLeft(string(lines[line-1]), " "), "\t") {
-		return f.errorf(line, "not valid YAML: indent with spaces, not tabs")
-	}
-	if unquotedVariable.Match(data) && strings.Contains(match[2], "did not find expected ','") {
-		return f.errorf(line, `not valid YAML: inside {...} or [...], a variable needs quotes, as in "${name}"`)
-	}
-	return f.errorf(line, "not valid YAML or JSON: %s", match[2])
 }
 
 func (v Value) checkVersion(newest int) error {
