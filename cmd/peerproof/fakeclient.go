@@ -17,7 +17,7 @@ func newFakeOrchestratorCommand() *cobra.Command {
 }
 
 func newFakeDelegateCommand() *cobra.Command {
-	return clientCommand("delegate", "HOST", "a code-mode host", "grpc-stdio, grpc-tcp or framed", clientscript.LoadDelegate)
+	return clientCommand("delegate", "HOST", "a code-mode host", "grpc, grpc-tcp or framed", clientscript.LoadDelegate)
 }
 
 type player interface {

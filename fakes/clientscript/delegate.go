@@ -20,9 +20,9 @@ type Delegate struct{ Script }
 const framedTransport = "framed"
 
 var delegateRole = role{
-	opener: "open", defaultTransport: "grpc-stdio",
+	opener: "open", defaultTransport: "grpc",
 	transports: map[string]transport{
-		"grpc-stdio":    {args: []string{"--listen", "grpc+stdio://"}},
+		"grpc":          {args: []string{"--listen", "grpc+stdio://"}},
 		"grpc-tcp":      {args: []string{"--listen", "grpc://127.0.0.1:0"}, scheme: "http"},
 		framedTransport: {args: []string{"--listen", "stdio"}},
 	},
