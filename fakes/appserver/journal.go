@@ -53,6 +53,8 @@ type Process struct {
 	Parent int    `json:"parent,omitzero"`
 	Group  int    `json:"group,omitzero"`
 	Birth  uint64 `json:"birth,omitzero"`
+	// Config is what config.toml and the -c overrides add up to.
+	Config script.JSON `json:"config,omitzero"`
 	// Workspace is the working directory, Root its parent, and Home is $CODEX_HOME.
 	Workspace *Folder `json:"workspace,omitzero"`
 	Root      *Folder `json:"root,omitzero"`

@@ -30,9 +30,11 @@ var signals = map[Stop]syscall.Signal{SIGTERM: syscall.SIGTERM, SIGINT: syscall.
 // A client owns the fake's arguments and environment, so only its path can tell it what it is.
 func init() {
 	selfexec.Register(descendantHelper, runDescendant)
-	selfexec.Register(serverHelper, runInstalled)
+	// Unlike os.Exit, this does not sleep for a second in a build with the race detector.
+	run := func(argv []string) int { syscall.Exit(runInstalled(argv)); return 0 }
+	selfexec.Register(serverHelper, run)
 	if path := selfexec.Executable(); filepath.Base(path) == programName() && isInstalled(filepath.Dir(path)) {
-		os.Exit(runInstalled(append([]string{path}, os.Args[1:]...)))
+		run(append([]string{path}, os.Args[1:]...))
 	}
 }
 
@@ -169,7 +171,7 @@ func runDescendant(args []string) int {
 	if d.Orphan {
 		d.Orphan = false
 		announce(d.start())
-		return 0
+		syscall.Exit(0)
 	}
 	stops, shared, process := watchSignals(), &folderStore{dir: d.Dir}, thisProcess(os.Args[:1])
 	if !announce(record(shared, d.Launch, Entry{Event: script.Event{Kind: Spawned, Text: d.Name}, Process: &process})) {

@@ -52,6 +52,9 @@ type server struct {
 	endings  chan *ending
 	tasks    sync.WaitGroup
 
+	logging sync.Mutex
+	events  []script.Event
+
 	// state guards the rest.
 	state       event.Monitor
 	queue       []*script.Message
@@ -89,6 +92,7 @@ func newServer(h host, s Script, shared store, config script.JSON) (*server, err
 	v.peer.Decorate = func(message script.JSON) script.JSON {
 		return message[:len(message)-1] + script.JSONf(`,"emittedAtMs":%v}`, time.Now().UnixMilli())
 	}
+	h.process.Config = config
 	return v, record(shared, launch, Entry{Event: script.Event{Kind: Started}, Process: &h.process})
 }
 
@@ -108,6 +112,11 @@ func record(shared store, launch int, entry Entry) error {
 // log ends the server if it fails: a test must not judge by half a journal, and a fake
 // whose folder is gone has no test left to serve.
 func (v *server) log(entry Entry) {
+	if entry.Kind != script.Sent {
+		v.logging.Lock()
+		v.events = append(v.events, entry.Event)
+		v.logging.Unlock()
+	}
 	if err := record(v.store, v.launch, entry); err != nil {
 		v.end(&ending{cause: "the journal cannot be written: " + err.Error(), code: ExitFailed})
 	}
@@ -174,9 +183,9 @@ func (v *server) logExit(why *ending) {
 	if why.signal == "" {
 		exit.Code = &why.code
 	}
-	if journal, err := v.store.journal(); err == nil {
-		exit.Problems = journal.problemsOf(v.launch)
-	}
+	v.logging.Lock()
+	exit.Problems = script.Problems(v.events)
+	v.logging.Unlock()
 	v.log(exit)
 	if why.code == ExitFailed {
 		settle(func() { fmt.Fprintf(v.stderr, "fake codex: %s\n", why.cause) })

@@ -1,0 +1,45 @@
+package clientfaults
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/peerproof/peerproof/fakes/appserver"
+	"github.com/peerproof/peerproof/spec/adapterwire"
+)
+
+var (
+	succeedingEarly = notWaiting(func(*relay) adapterwire.Done { return adapterwire.Done{Output: "done"} })
+	failingEarly    = notWaiting(func(r *relay) adapterwire.Done {
+		return adapterwire.Done{Error: &adapterwire.Error{Token: r.reason, Text: "stopped"}}
+	})
+	leavingHome = returning(func(r *relay, _ *adapterwire.Done) { check(os.MkdirAll(r.await(appserver.Started).Home.Path, 0o700)) })
+)
+
+var teardownFaults = []fault{
+	{"teardown/deadline-stops-the-group-gracefully", "gives no grace", asking(func(run *adapterwire.Run) { run.GraceMs = 0 })},
+	{"teardown/deadline-stops-the-group-gracefully", "reports the timeout before the group is gone", failingEarly},
+	{"teardown/cancel-escalates", "returns with the server still up", failingEarly},
+	{"teardown/cancel-escalates", "replaces the caller's reason", failing(func(_ *relay, e *adapterwire.Error) { e.Token = "" })},
+	{"teardown/early-exit-returns-promptly", "does not notice an exit", hooks{lingers: true}},
+	{"teardown/early-exit-returns-promptly", "takes an exit for the end of the turn", hidingErrors},
+	{"teardown/descendants-end-with-the-call", "does not wait for descendants", succeedingEarly},
+	{"teardown/deaf-server-ends-with-the-call", "sends only SIGTERM", succeedingEarly},
+	{"teardown/cancel-does-not-wait-for-the-turn", "waits for the turn to complete", neverReturning},
+	{"teardown/closed-stdout-ends-the-call", "does not notice the end of stdout", hooks{lingers: true}},
+	{"teardown/deadline-bounds-a-stalled-tool", "waits for the tool", neverReturning},
+	{"teardown/failure-aborts-the-running-tool", "never aborts a tool", hooks{hidesAbort: true}},
+	{"teardown/past-deadline-spawns-nothing", "checks the deadline only after the spawn", asking(func(run *adapterwire.Run) { run.TimeoutMs = 5000 })},
+	{"teardown/home-outlives-the-server", "removes the home as the stop begins", hooks{stdinEnd: func(*shim) { check(os.RemoveAll(os.Getenv("CODEX_HOME"))) }}},
+	{"teardown/home-outlives-the-server", "leaves the home", leavingHome},
+	{"teardown/receipt-failure-still-cleans", "skips the cleanup", leavingHome},
+	{"teardown/receipt-failure-still-cleans", "swallows the callback's error", hidingErrors},
+	{"teardown/refreshed-login-is-written-back", "loses the refreshed login", returning(func(r *relay, _ *adapterwire.Done) { leaving(r.userLogin()) })},
+	{"teardown/refreshed-login-is-written-back", "lets others read the login", returning(func(r *relay, _ *adapterwire.Done) { check(os.Chmod(r.userLogin(), 0o644)) })},
+	{"teardown/refreshed-login-is-written-back", "leaves its temporary file", returning(func(r *relay, _ *adapterwire.Done) { leaving(r.userLogin() + ".tmp") })},
+	{"teardown/changed-login-is-kept", "always writes its copy back", returning(func(r *relay, _ *adapterwire.Done) {
+		check(os.WriteFile(r.userLogin(), []byte(`{"tokens":"the server's"}`), 0o600))
+	})},
+	{"teardown/owner-death-stops-the-server", "does not drain", hooks{stdinEnd: func(s *shim) { _ = s.server.Process.Signal(syscall.SIGTERM) }}},
+	{"teardown/owner-death-stops-the-server", "takes too long over SIGKILL", hooks{lingers: true, run: func(_ *relay, run *adapterwire.Run) { run.GraceMs = 10_000 }}},
+}

@@ -1,0 +1,5 @@
+package suites
+
+import "github.com/peerproof/peerproof/suites/internal/faults/clientfaults"
+
+func init() { faultSets = append(faultSets, clientfaults.Set()) }
