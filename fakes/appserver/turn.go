@@ -85,7 +85,7 @@ func (v *server) startThread(c call) error {
 	}
 	err := c.reply(script.JSONf(`{"thread":%v,"model":%v,"modelProvider":%v,"serviceTier":null,"cwd":%v,"instructionSources":[],`+
 		`"approvalPolicy":%v,"approvalsReviewer":"user","sandbox":%v,"reasoningEffort":null}`,
-		described, param("model", defaultModel), provider, th.cwd, policy, sandbox))
+		described, param("model", param("config.model", cmp.Or(v.config.Get("model").Text(), defaultModel))), provider, th.cwd, policy, sandbox))
 	if err != nil || c.Request.Method() == "thread/resume" {
 		return err
 	}
