@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
@@ -24,8 +25,9 @@ import (
 )
 
 const (
-	defaultMaxCells = 256
-	defaultMaxHeap  = 512 << 20
+	defaultMaxCells  = 256
+	defaultMaxHeap   = 512 << 20
+	defaultYieldTime = 10 * time.Second
 	// The default for output and for stored values.
 	defaultMaxHeld = 256 << 20
 )
@@ -40,6 +42,8 @@ type Options struct {
 	MaxOutputBytes int
 	// MaxStoreBytes caps a session's stored values. The default is 256 MiB.
 	MaxStoreBytes int
+	// DefaultYieldTime is that of an execute that names none. The default is 10 s.
+	DefaultYieldTime time.Duration
 	// TracerProvider receives the spans of gRPC calls. Nil makes none.
 	TracerProvider trace.TracerProvider
 }
@@ -56,12 +60,19 @@ func New(options Options) *Host {
 	runtime := cells.NewRuntime(cells.Limits{
 		Cells: cmp.Or(options.MaxCells, defaultMaxCells), HeapBytes: cmp.Or(options.MaxHeapBytes, defaultMaxHeap),
 		OutputBytes: cmp.Or(options.MaxOutputBytes, defaultMaxHeld), StoreBytes: cmp.Or(options.MaxStoreBytes, defaultMaxHeld),
+		DefaultYieldTime: cmp.Or(options.DefaultYieldTime, defaultYieldTime),
 	})
 	if options.TracerProvider == nil {
 		options.TracerProvider = noop.NewTracerProvider()
 	}
 	tracer := options.TracerProvider.Tracer(serviceName)
 	return &Host{runtime: runtime, tracer: tracer, grpc: grpchost.New(runtime, tracer)}
+}
+
+// Start makes a host with the default options, in the form that suites/codemode.Register takes.
+func Start() (host codewire.Host, stop func()) {
+	started := New(Options{})
+	return started, started.Close
 }
 
 // Close terminates every cell, and returns when no worker is left.

@@ -30,12 +30,13 @@ func Main(args []string) int {
 	flags.StringVar(&line.exporter, "otel-trace-exporter", "", "post spans to this `URL`, as OTLP/HTTP JSON")
 	flags.IntVar(&line.options.MaxCells, "max-cells", defaultMaxCells, "how many cells may be live at a time")
 	flags.Uint64Var(&line.options.MaxHeapBytes, "max-heap-bytes", defaultMaxHeap, "the most memory that a cell may use")
+	flags.DurationVar(&line.options.DefaultYieldTime, "default-yield-time", defaultYieldTime, "the yield time of an execute that names none")
 	return program.Run(flags, args, line.run)
 }
 
 func (line *commandLine) run(ctx context.Context) error {
-	if line.options.MaxCells < 1 || line.options.MaxHeapBytes < 1 {
-		return program.Usage("--max-cells and --max-heap-bytes must be at least 1")
+	if line.options.MaxCells < 1 || line.options.MaxHeapBytes < 1 || line.options.DefaultYieldTime <= 0 {
+		return program.Usage("--max-cells, --max-heap-bytes and --default-yield-time must be more than zero")
 	}
 	if line.exporter != "" {
 		if err := otlp.CheckEndpoint(line.exporter); err != nil {

@@ -55,7 +55,7 @@ func (o *Observation) Abandon() bool {
 // yieldTime adds Codex's grace to a long wait, for a tool that takes just as long.
 func (o *Observation) yieldTime() time.Duration {
 	const graceFrom, grace = 10 * time.Second, time.Second
-	wait := defaultYieldTime
+	wait := o.session.runtime.limits.DefaultYieldTime
 	if o.observer.YieldTime != nil {
 		wait = *o.observer.YieldTime
 	}

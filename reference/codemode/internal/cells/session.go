@@ -18,10 +18,7 @@ import (
 	"github.com/peerproof/peerproof/spec/codewire"
 )
 
-const (
-	defaultYieldTime    = 10 * time.Second
-	defaultPendingCalls = 1024
-)
+const defaultPendingCalls = 1024
 
 // Client is the other side of one cell.
 type Client interface {
@@ -40,6 +37,7 @@ type Limits struct {
 	Cells                   int
 	HeapBytes               uint64
 	OutputBytes, StoreBytes int
+	DefaultYieldTime        time.Duration
 }
 
 // Runtime is what the sessions of one host share.

@@ -1,0 +1,3 @@
+package spec
+
+func init() { profiles = append(profiles, codeModeProfile) }
