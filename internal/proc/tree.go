@@ -158,6 +158,19 @@ func (t *Tree) Watch(pid int) (Info, bool) {
 	return Info{}, false
 }
 
+// GroupLives reports whether any member of the tree is still in the program's group.
+func (t *Tree) GroupLives() bool {
+	// The keeper's children are listed again, since an orphan may move there during the walk.
+	for range 2 {
+		for pids := Children(t.keeper.Process.Pid); len(pids) > 0; pids = append(pids[1:], Children(pids[0])...) {
+			if info, alive := Find(pids[0]); alive && info.Group == t.pid {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Close kills all that is left of the tree, and returns when it is gone.
 func (t *Tree) Close() {
 	t.closing.Do(func() {

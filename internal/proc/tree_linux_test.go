@@ -71,3 +71,12 @@ func TestStartNamesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupLivesWhileAnOrphanOfItDoes(t *testing.T) {
+	for script, want := range map[string]bool{"sleep 600 &": true, "true": false} {
+		tree := startShell(t, script, "")
+		if tree.Exit(); tree.GroupLives() != want {
+			t.Errorf("%s: want %v", script, want)
+		}
+	}
+}

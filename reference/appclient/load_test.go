@@ -4,6 +4,7 @@ package appclient_test
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -65,7 +66,7 @@ func ownedRun(t *testing.T, disturb func(owner *os.Process, fake *appserver.Fake
 
 	// Every orphan is ours now, so having no child means that none is left.
 	for deadline := time.Now().Add(20 * time.Second); ; <-time.After(time.Millisecond) {
-		if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); err == syscall.ECHILD { //nolint:errorlint // Wait4 returns a bare Errno.
+		if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {
 			break
 		}
 		if time.Now().After(deadline) {
