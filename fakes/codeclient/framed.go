@@ -61,7 +61,8 @@ func AttachFramed(ctx context.Context, stdout io.Reader, stdin io.Writer, option
 		RequiredCapabilities: []string{}, OptionalCapabilities: []string{framed.CapabilityLimits, framed.CapabilityYield},
 	})
 	var greeting framed.Message
-	if err == nil {
+	// A host may have given its answer, and gone, before the hello was sent.
+	if err == nil || lifetime.Err() != nil {
 		greeting, err = await(ctx, f, f.greeted)
 	}
 	if err == nil && (greeting.Type != framed.TypeReady || greeting.SelectedVersion != framed.Version) {

@@ -54,7 +54,7 @@ var _ = rule("code-mode/protocol/tool-call-names-its-tool", func(ctx context.Con
 		{CellID: c.ID, ID: "tool-2", Tool: spaced.ToolName, Kind: spaced.Kind, Input: []byte(`"text"`)},
 		{CellID: c.ID, ID: "tool-3", Tool: plain.ToolName, Kind: plain.Kind, Input: nothing},
 	} {
-		t.Check(calls[i], harness.Be(want), "the call "+want.ID+", whose input must be absent if the script gave none")
+		t.Check(calls[i], harness.Be(want), "the call "+want.ID)
 	}
 })
 

@@ -44,7 +44,7 @@ func (c *cell) ExpectHeld(ctx context.Context, outcome *observer, step delegate.
 	c.ExpectEvents(ctx, step, 1)
 	c.s.Barrier(ctx)
 	if outcome.isDone() {
-		c.s.t.Broken(harness.Mismatch("no outcome until the callback has returned, after: "+string(step), outcome.Reply(ctx).String()))
+		c.s.t.Broken(harness.Mismatch("no outcome yet: the callback is still running, and its last event is "+quoted(string(step)), outcome.Reply(ctx).String()))
 	}
 	c.Release()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/peerproof/peerproof/fakes/codeclient"
 	"github.com/peerproof/peerproof/fakes/transcript"
+	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
@@ -108,7 +109,7 @@ var _ = rule("code-mode/protocol/hello-is-negotiated", func(ctx context.Context,
 			t.Broken(harness.Mismatch(exchange.answer, "no answer to the hello: "+err.Error()))
 		}
 		if t.Transcript.Add("", transcript.Received, answer); !harness.HasJSON(answer, exchange.answer) {
-			t.Broken(harness.Mismatch(exchange.answer, harness.Show(string(answer))))
+			t.Broken(harness.Mismatch(exchange.answer, text.Clip(answer, 400)))
 		}
 	}
 }, harness.Over(spec.Framed))

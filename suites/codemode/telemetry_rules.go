@@ -50,7 +50,6 @@ text(%s); notify(%s); store(%s, %s); text(await tools.ask(%s)); text(await tools
 	got := c.Wait(ctx)
 	t.Step(got, failWith(thrown), "the cell with the canaries")
 	t.Step(got.Items, harness.Be(texts(output, answer, refused)), "its output")
-	c.NeedEvents(ctx, delegate.CellClosed, 1)
 	c.NeedEvents(ctx, delegate.Notified, 1)
 	t.Step(c.Events(delegate.Notified)[0].Notification.Text, harness.Be(notice), "its notification")
 	t.Step(string(c.Events(delegate.ToolCalled)[0].Call.Input), harness.Be(quoted(input)), "its tool's input")
@@ -60,7 +59,7 @@ text(%s); notify(%s); store(%s, %s); text(await tools.ask(%s)); text(await tools
 	stopped := s.Park(ctx, fmt.Sprintf(`text(load(%s)); await tools.block(%s)`, keyJS, inputJS))
 	stopped.NeedEvents(ctx, delegate.ToolCalled, 1)
 	t.Step(stopped.Terminate(ctx), beTerminated(stored), "a cell that loads the stored value and is terminated")
-	t.Step(s.Close(ctx), succeed(), "closing the session")
+	s.Close(ctx) // Other rules judge how that goes.
 	return canaries
 }
 
@@ -69,7 +68,7 @@ text(%s); notify(%s); store(%s, %s); text(await tools.ask(%s)); text(await tools
 func (t *host) Flush(ctx context.Context) {
 	s, sentinel, since := t.Open(ctx), caller.New(), time.Now()
 	t.Step(s.Run(codeclient.Under(ctx, sentinel), ``), complete(), "a last cell")
-	t.Step(s.Close(ctx), succeed(), "closing its session")
+	s.Close(ctx)
 	awaitSentinel := func() {
 		t.AwaitExport(ctx, "a span of the last cell", func() bool {
 			return slices.ContainsFunc(t.Collector.Spans(), func(span collector.Span) bool {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
@@ -30,18 +31,36 @@ const (
 	prefixBytes = 5
 	// Each observer and each subscription holds a stream.
 	maxStreams = 8192
+	// unwindTime keeps a client that has stopped reading from holding up an exit.
+	unwindTime = time.Second
 )
 
 var errExpired = codewire.Errorf(codes.Canceled, "Timeout expired")
 
-// Serve answers clients until the context ends or the listener fails. Their sessions end with their connections.
+// Serve answers clients until the context ends or the listener fails. Their sessions end with it.
 func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
+	calls := semaphore.NewWeighted(math.MaxInt64)
+	serve := func(response http.ResponseWriter, request *http.Request) {
+		if calls.TryAcquire(1) {
+			defer calls.Release(1)
+			s.serveCall(response, request)
+		}
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer func() {
+		stop()
+		// The calls end their sessions and their spans as they return.
+		unwinding, cancel := context.WithTimeout(context.Background(), unwindTime)
+		defer cancel()
+		_ = calls.Acquire(unwinding, math.MaxInt64)
+	}()
 	server := &http.Server{
-		Handler: http.HandlerFunc(s.serveCall), ErrorLog: log.New(io.Discard, "", 0), Protocols: &http.Protocols{},
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler:     http.HandlerFunc(serve), ErrorLog: log.New(io.Discard, "", 0), Protocols: &http.Protocols{},
 		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10},
 	}
 	server.Protocols.SetUnencryptedHTTP2(true)
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
