@@ -1,6 +1,6 @@
 package main
 
 func init() {
-	commands = append(commands, newRecordCommand)
+	commands = append(commands, newRecordCommand, newCheckCommand, newSchemaCommand)
 	fakeCommands = append(fakeCommands, newFakeOrchestratorCommand, newFakeDelegateCommand)
 }
