@@ -24,7 +24,7 @@ var codeCellRules = []Rule{
 		observed("A client sets it to stay inside its own deadlines.")),
 	must("code-mode/protocol/client-can-yield-an-observation",
 		"At the client's request, an execute or a wait yields early and the cell runs on.",
-		observed("The client does this when the user interrupts a wait.")),
+		observed("A client can then hand the turn back before the yield time.")),
 	must("code-mode/protocol/result-waits-to-be-collected",
 		"A cell that finishes unobserved stays open, and the next wait gets all its output and its result, whatever yields it missed.",
 		observed("The model may come back for the result many turns later.")),
@@ -84,13 +84,13 @@ var codeStoreRules = []Rule{
 		observed("Cells that overlap must not undo each other's work.")),
 	must("code-mode/protocol/store-holds-copies",
 		"store() keeps a JSON copy under a string key and refuses undefined; load() returns a fresh copy, or undefined.",
-		observed("The model is told that stored values are plain data.")),
+		observed("A script must not change what another will load.")),
 }
 
 var codeScriptRules = []Rule{
 	must("code-mode/protocol/cell-is-a-strict-module",
 		"A cell is a strict ES module: top-level await, export, eval and Function work, and a top-level return is a SyntaxError.",
-		observed("The model is told to write modules.")),
+		observed("Scripts await their tools at the top level.")),
 	must("code-mode/protocol/globals-are-fresh",
 		"No change to a global or a prototype is seen by a later cell.",
 		observed("Only store() carries state from cell to cell.")),
@@ -120,7 +120,7 @@ var codeScriptRules = []Rule{
 		observed("Scripts wrap their whole body in try.")),
 	must("code-mode/protocol/settled-helpers",
 		"as_settled() and stream_settled() give each promise's index or key, status and value or reason, in the order of settling.",
-		observed("The model is told of both.")),
+		observed("Scripts report each result as it comes with them.")),
 	must("code-mode/protocol/helpers-refuse-bad-arguments",
 		"A blank notification, a timer with no function, an image or audio that is not a data: URL and an unknown image detail each throw.",
 		observed("A remote URL would make the model's provider fetch it.")),

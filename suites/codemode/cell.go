@@ -66,7 +66,7 @@ func (s *session) Prepare(source string, options ...option) *cell {
 	}
 	c := &cell{plan: p, Delegate: delegate.New(p.Options), s: s}
 	if p.request.Tools == nil {
-		p.request.Tools = c.Delegate.Tools()
+		p.request.Tools = c.Tools()
 	}
 	return c
 }

@@ -175,3 +175,23 @@ var _ = rule("code-mode/protocol/session-works-from-any-connection", func(ctx co
 
 	t.Check(r.Poll(ctx, cellID), yield(), "a Wait on a second connection")
 }, harness.Over(spec.GRPCTCP))
+
+var _ = rule("code-mode/protocol/signatures-are-listed", func(ctx context.Context, t *host) {
+	r := t.OpenRaw(ctx, &codepb.OpenSessionRequest{})
+	if !r.Opened.GetSupportsToolCatalogSignature() {
+		t.NotApplicable("the host does not offer tool signatures, as its opened event says")
+	}
+	request := r.Request(`for (const tool of ALL_TOOLS) text(tool.signature)`, "a", "b")
+	request.EnabledTools[0].Signature = "a(): Promise<string>"
+
+	t.Check(r.Run(ctx, request), complete("a(): Promise<string>", "undefined"), "the signatures of a tool that has one and of one that has none")
+}, overGRPC)
+
+var _ = rule("code-mode/protocol/tcp-host-ignores-stdin", func(ctx context.Context, t *host) {
+	s := t.Open(ctx)
+	t.EndStdin()
+	// A host that is going to exit gets the chance to.
+	t.process.AwaitExit(ctx, t.Wait.Courtesy/4)
+
+	t.Check(s.Run(ctx, `text("alive")`), complete("alive"), "a cell after the end of stdin")
+}, harness.Over(spec.GRPCTCP), harness.NeedsLaunch)

@@ -161,8 +161,13 @@ func (t *host) OnEachTransport(ctx context.Context, check func()) {
 func (t *host) AskToStop() {
 	if t.Transport == spec.GRPCTCP {
 		t.process.Send(syscall.SIGTERM)
-		return
+	} else {
+		t.EndStdin()
 	}
+}
+
+// EndStdin closes the host's stdin.
+func (t *host) EndStdin() {
 	t.Transcript.Eventf("", "we end the target's stdin")
 	_ = t.process.Stdin.Close() // The client closes it too, if the host has gone.
 }

@@ -73,11 +73,12 @@ func (o *Observation) yieldTime() time.Duration {
 func (c *cell) observe(observer Observer) *Observation {
 	observation := &Observation{CellID: c.id, session: c.session, observer: observer}
 	c.observation = observation
-	if observer.ToPending {
+	switch {
+	case observer.ToPending:
 		c.reportFrontier()
-	} else if observation.yieldTime() <= 0 {
+	case observation.yieldTime() <= 0:
 		c.yield()
-	} else if c.running {
+	case c.running:
 		c.startClock()
 	}
 	return observation

@@ -26,7 +26,7 @@
   /** @param {any} thrown @returns {string} */
   function describe(thrown) {
     try {
-      if (!(thrown instanceof Error) || typeof thrown.stack !== "string") return String(thrown);
+      if (!isObject(thrown) || typeof thrown.stack !== "string") return String(thrown);
       const { stack, message } = thrown;
       if (message === "module normalization failed: unsupported import in exec") return "unsupported import in exec";
       if (stack !== "" && !stack.startsWith("    at ")) return stack;
@@ -98,6 +98,7 @@
     host("output", "text", toText(mcpResults.has(value) ? withoutRepeatedContent(value) : value));
   }
 
+  const details = /^(auto|low|high|original)$/i;
   const mediaUsage = {
     image: "image expects a non-empty image URL string, an object with image_url and optional detail, or a raw MCP image block",
     audio: "audio expects a non-empty audio URL string, an object with audio_url, or a raw MCP audio block",
@@ -123,9 +124,10 @@
   /** @param {any} value @param {unknown} [detail] */
   function image(value, detail) {
     const url = mediaURL("image", value);
-    detail ??= value.detail ?? value._meta?.["codex/imageDetail"] ?? "high";
+    const hinted = value._meta?.["codex/imageDetail"];
+    detail ??= value.detail ?? (details.test(hinted) ? hinted : "high");
     if (typeof detail !== "string") throw "image detail must be a string when provided";
-    if (!/^(auto|low|high|original)$/i.test(detail)) throw "image detail must be one of: auto, low, high, original";
+    if (!details.test(detail)) throw "image detail must be one of: auto, low, high, original";
     host("output", "image", url, detail.toLowerCase());
   }
 
@@ -245,6 +247,7 @@
 
   /** @param {Iterable<unknown>} promises @param {(record: object) => unknown} consume */
   async function stream_settled(promises, consume) {
+    if (typeof consume !== "function") throw new TypeError("stream_settled requires a callback");
     for await (const record of as_settled(promises)) await consume(record);
   }
 

@@ -46,7 +46,7 @@ func (e *execution) Notify(ctx context.Context, notification codewire.Notificati
 }
 
 func (e *execution) Call(ctx context.Context, call codewire.ToolCall) func() (codewire.ToolResult, error) {
-	ctx, span := e.session.tracer.Start(trace.ContextWithSpanContext(ctx, e.span), "code_mode.runtime.invoke_tool", //nolint:spancheck // The returned function ends it.
+	ctx, span := e.session.tracer.Start(trace.ContextWithSpanContext(ctx, e.span), "code_mode.runtime.invoke_tool",
 		trace.WithAttributes(attribute.String("cell.id", call.CellID), attribute.String("runtime_tool_call_id", call.ID), attribute.String("tool_name", call.Tool.Name)))
 	message := &codepb.ToolCall{
 		SessionId: e.session.id, ExecutionId: e.id, CellId: call.CellID, InvocationId: uuid.NewString(), RuntimeToolCallId: call.ID,
@@ -59,7 +59,7 @@ func (e *execution) Call(ctx context.Context, call codewire.ToolCall) func() (co
 	}
 	id := message.GetInvocationId()
 	sent, err := e.send(ctx, message)
-	return func() (codewire.ToolResult, error) { //nolint:spancheck // As above.
+	return func() (codewire.ToolResult, error) {
 		defer span.End()
 		if err != nil {
 			return codewire.ToolResult{}, err

@@ -55,10 +55,12 @@ type session struct {
 }
 
 // startSpan makes a child of the caller's traceparent.
+//
+//nolint:spancheck // The caller ends it.
 func (s *Service) startSpan(ctx context.Context, method string, attributes ...attribute.KeyValue) trace.Span {
 	ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(callOf(ctx).request.Header))
 	_, span := s.tracer.Start(ctx, "code_mode_host.grpc."+method, trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(attributes...))
-	return span //nolint:spancheck // The caller ends it.
+	return span
 }
 
 func (s *Service) find(id string) (*session, error) {

@@ -2,6 +2,7 @@ package codefaults
 
 import (
 	"cmp"
+	"io"
 	"os"
 
 	"github.com/google/uuid"
@@ -39,6 +40,13 @@ var grpcFaults = []fault{
 		request.CatalogRevision = new(cmp.Or(request.GetCatalogRevision(), 1))
 	})},
 	{"protocol/bad-catalog-revision-is-refused", "ignores revisions", onExecute(func(request *codepb.ExecuteRequest) { request.CatalogRevision = nil })},
+	{"protocol/signatures-are-listed", "drops signatures", before(`for (const tool of ALL_TOOLS) delete tool.signature`)},
+	{"protocol/tcp-host-ignores-stdin", "exits with its stdin on TCP too", onRequest(func(*call, *codepb.OpenSessionRequest) {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			os.Exit(0)
+		}()
+	})},
 	{"protocol/heartbeats-are-sent", "sends none on a subscription", dropping(func(sent *codepb.ToolCall) bool { return sent.GetHeartbeat() != nil })},
 	{"protocol/invalid-request-is-refused", "takes a tool with no kind for a function", onExecute(func(request *codepb.ExecuteRequest) {
 		for _, tool := range request.GetEnabledTools() {
