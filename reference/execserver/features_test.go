@@ -90,6 +90,28 @@ func TestASandboxedChildHasItsNameItsTerminalAndNoOtherDescriptor(t *testing.T) 
 	}
 }
 
+func TestModesOwnersAndTimesChangeOnlyInWritableTrees(t *testing.T) {
+	needSandbox(t)
+	conn, dir := connectTo(t, New(Options{})), t.TempDir()
+	params := shellParams("stage", "mkdir open; echo text >outside; chmod 644 outside; touch -d @1000 outside; ln -s ../outside open/link")
+	params.Cwd = execwire.FileURIOf(dir)
+	runToEnd(t, conn, params)
+	params.ProcessID, params.Sandbox = "confined", execwire.ReadOnly("", execwire.Tree(params.Cwd+"/open", execwire.AccessWrite))
+	params.Argv[2] = `set -e; cd open
+		touch new; chmod 751 "$PWD/new"; touch -d @2000 new; chown $(id -u) new; touch -h -d @3000 link
+		cp -p ../outside copy; sed -i s/text/edited/ copy; tar cf - new | (mkdir unpacked; tar xpf - -C unpacked)
+		for change in "chmod 600" touch "chown $(id -u)"; do for path in ../outside link /proc/self/fd/0; do
+			! $change $path <../outside 2>/dev/null || echo "$change $path succeeded"
+		done; done
+		! touch - 1<../outside 2>/dev/null || echo "touching a descriptor succeeded"
+		chmod 600 absent 2>/dev/null || stat -c '%n %a %Y' new unpacked/new link ../outside; cat copy`
+
+	const want = "new 751 2000\nunpacked/new 751 2000\nlink 777 3000\n../outside 644 1000\nedited\n"
+	if got := runToEnd(t, conn, params).Output(); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestAConfinedFileMethodConfinesNoOther(t *testing.T) {
 	needSandbox(t)
 	conn, dir := connectTo(t, New(Options{ConcurrentRequests: 8})), t.TempDir()

@@ -102,6 +102,13 @@ var _ = rule("exec-server/protocol/sandbox-allows-writable-trees", func(ctx cont
 	Expect(c.Names(ctx)).To(be("open open/link open/path.moved open/roots.moved open2"), "the files, when only open is writable")
 })
 
+var _ = rule("exec-server/protocol/sandbox-guards-modes-by-tree", func(ctx context.Context, t *server) {
+	c := t.ConnectIn(ctx, "mkdir open; : >open/inside; : >outside; : >linked; ln -s ../linked open/link")
+	c.Confined(ctx, t.ReadOnly(t.Writable("open")), "for file in open/inside outside open/link; do chmod 700 $file; done")
+
+	Expect(c.Shows(ctx, "find . -type f -perm 700")).To(be("./open/inside\n"), "the files whose mode was changed, when only open is writable")
+})
+
 const twoTrees = "mkdir shown hidden; printf public >shown/file; printf secret >hidden/file; ln -s ../hidden/file shown/link"
 
 var _ = rule("exec-server/protocol/sandbox-limits-reads", func(ctx context.Context, t *server) {

@@ -176,14 +176,18 @@ func (p *Policy) limitsFiles() bool { return p.trees != nil && p.trees["/"] != w
 // CheckVisible fails for a path outside every readable tree. Landlock guards
 // contents, so this is what keeps a file method from describing such a path.
 func (p *Policy) CheckVisible(path string) error {
-	if !p.limitsFiles() {
-		return nil
+	if p.limitsFiles() && !p.allows(realPath(path), readable) {
+		return syscall.EACCES
 	}
-	path = realPath(path)
+	return nil
+}
+
+// allows is for a real path, under a policy that limits files.
+func (p *Policy) allows(path string, wanted level) bool {
 	for tree, access := range p.trees {
-		if access != denied && isWithin(path, tree) {
-			return nil
+		if access >= wanted && isWithin(path, tree) {
+			return true
 		}
 	}
-	return syscall.EACCES
+	return false
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -33,8 +33,8 @@ type plan struct {
 	Path      string
 	Argv, Env []string
 	Filter    []bpf.RawInstruction
-	// LimitsFiles means that there is a ruleset.
-	LimitsFiles, Terminal bool
+	// LimitsFiles means that there is a ruleset, and Brokered that the filter needs a listener.
+	LimitsFiles, Brokered, Terminal bool
 }
 
 func init() { selfexec.Register(helperName, runHelper) }
@@ -45,7 +45,12 @@ func (p *Policy) StartProcess(path string, argv []string, attributes *os.ProcAtt
 	if !p.limitsFiles() && !p.offline {
 		return os.StartProcess(path, argv, attributes)
 	}
-	filter, err := p.filter()
+	// With nothing writable, the answer is always no.
+	onMetadata := refuse
+	if p.limitsFiles() && slices.Contains(slices.Collect(maps.Values(p.trees)), writable) {
+		onMetadata = askBroker
+	}
+	filter, err := p.filter(onMetadata)
 	if err != nil {
 		return nil, err
 	}
@@ -61,10 +66,10 @@ func (p *Policy) StartProcess(path string, argv []string, attributes *os.ProcAtt
 	}
 	err = gob.NewEncoder(ours).Encode(plan{
 		Path: path, Argv: argv, Env: attributes.Env, Filter: filter,
-		LimitsFiles: p.limitsFiles(), Terminal: attributes.Sys != nil && attributes.Sys.Setctty,
+		LimitsFiles: p.limitsFiles(), Brokered: onMetadata == askBroker, Terminal: attributes.Sys != nil && attributes.Sys.Setctty,
 	})
 	if err == nil {
-		err = readFailure(ours)
+		err = p.awaitExec(pair[0])
 	}
 	if err != nil {
 		_ = process.Kill()
@@ -89,16 +94,30 @@ func (p *Policy) startHelper(attributes os.ProcAttr, channel *os.File) (*os.Proc
 	return os.StartProcess("/proc/self/exe", selfexec.Argv(helperName), &attributes)
 }
 
-// readFailure waits for the channel to close, which a successful exec does in silence.
-func readFailure(channel io.Reader) error {
-	report, err := io.ReadAll(channel)
-	if len(report) == 0 {
-		return err
+// awaitExec waits for the channel to close, which a successful exec does in silence. On
+// the way it may bring the listener for the broker.
+func (p *Policy) awaitExec(channel int) error {
+	report, control := make([]byte, 4096), make([]byte, unix.CmsgSpace(4))
+	for {
+		n, controlBytes, _, _, err := unix.Recvmsg(channel, report, control, unix.MSG_CMSG_CLOEXEC)
+		messages, _ := unix.ParseSocketControlMessage(control[:controlBytes])
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil || n == 0:
+			return err
+		case len(messages) > 0:
+			listeners, err := unix.ParseUnixRights(&messages[0])
+			if err != nil || len(listeners) != 1 {
+				return errors.New("the sandbox could not be set up: its listener was lost")
+			}
+			go p.broker(listeners[0])
+		default:
+			if errno, err := strconv.Atoi(string(report[:n])); err == nil {
+				return syscall.Errno(errno)
+			}
+			return errors.New(string(report[:n]))
+		}
 	}
-	if errno, err := strconv.Atoi(string(report)); err == nil {
-		return syscall.Errno(errno)
-	}
-	return errors.New(string(report))
 }
 
 // runHelper runs during init, and so on the first thread, which the exec keeps.
@@ -130,7 +149,18 @@ func (todo plan) confine() error {
 			}
 		}
 	}
-	return errors.Join(restrictThread(ruleset), dropCapabilities(), installFilter(todo.Filter))
+	if err := errors.Join(restrictThread(ruleset), dropCapabilities()); err != nil {
+		return err
+	}
+	if !todo.Brokered {
+		_, err := installFilter(todo.Filter, 0)
+		return err
+	}
+	listener, err := installFilter(todo.Filter, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if err != nil {
+		return fmt.Errorf("a writable tree needs a seccomp listener, and a process can have only one: %w", err)
+	}
+	return unix.Sendmsg(channelFD, []byte{0}, unix.UnixRights(listener), nil, 0)
 }
 
 // dropCapabilities leaves root only its rights over files, which Landlock bounds.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"maps"
 	"slices"
 	"unsafe"
 
@@ -16,16 +17,33 @@ const (
 	offsetSecondArg = 24
 )
 
-// Landlock does not see these, and seccomp cannot see their paths. So a policy that
-// limits files forbids them everywhere.
-var metadataCalls = []string{
-	"chmod", "fchmod", "fchmodat", "chown", "fchown", "lchown", "fchownat", "utime", "utimes", "futimesat", "utimensat",
-	"setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr",
+// Landlock does not guard these, and the broker does not serve them. A policy that limits
+// files makes them look unsupported everywhere, which tools are used to.
+var unsupportedCalls = []string{
+	"utime", "utimes", "futimesat", "setxattr", "lsetxattr", "fsetxattr", "setxattrat",
+	"removexattr", "lremovexattr", "fremovexattr", "removexattrat", "file_setattr",
 }
 
-// Newer calls have one number on every architecture: fchmodat2, setxattrat,
-// removexattrat and file_setattr.
-var newerMetadataCalls = []uint32{452, 463, 466, 469}
+// These are too new for the library's tables, and have one number on every architecture.
+var newerCalls = map[string]int{"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
+
+func callNumber(name string) (uint32, bool) {
+	number, exists := newerCalls[name]
+	if table, err := arch.GetInfo(""); err == nil && !exists {
+		number, exists = table.SyscallNames[name]
+	}
+	return uint32(number), exists
+}
+
+// forCalls settles those of the calls that this architecture has.
+func forCalls(outcome bpf.Instruction, names ...string) (program []bpf.Instruction) {
+	for _, name := range names {
+		if number, exists := callNumber(name); exists {
+			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: number, SkipFalse: 1}, outcome)
+		}
+	}
+	return program
+}
 
 // The ioctl requests that set a file's attributes.
 const (
@@ -34,8 +52,10 @@ const (
 )
 
 var (
-	refuse = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
-	permit = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
+	refuse      = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
+	unsupported = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)}
+	askBroker   = bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}
+	permit      = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
 )
 
 func refuseIf(test bpf.JumpTest, value uint32) []bpf.Instruction {
@@ -48,8 +68,8 @@ func bySecondArg(call uint32, tests ...[]bpf.Instruction) []bpf.Instruction {
 	return append([]bpf.Instruction{bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: uint8(len(body))}}, body...)
 }
 
-// filter is the seccomp program for a process.
-func (p *Policy) filter() ([]bpf.RawInstruction, error) {
+// filter is the seccomp program for a process, with an outcome for the broker's calls.
+func (p *Policy) filter(onMetadata bpf.Instruction) ([]bpf.RawInstruction, error) {
 	table, err := arch.GetInfo("")
 	if err != nil {
 		return nil, err
@@ -62,12 +82,7 @@ func (p *Policy) filter() ([]bpf.RawInstruction, error) {
 	// Without Landlock, nothing else keeps a process from acting through another.
 	calls := []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_PTRACE, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_GETFD}
 	if p.limitsFiles() {
-		calls = append(calls, newerMetadataCalls...)
-		for _, name := range metadataCalls {
-			if number, exists := table.SyscallNames[name]; exists {
-				calls = append(calls, uint32(number))
-			}
-		}
+		program = slices.Concat(program, forCalls(onMetadata, slices.Sorted(maps.Keys(brokeredCalls))...), forCalls(unsupported, unsupportedCalls...))
 		program = append(program, bySecondArg(unix.SYS_IOCTL, refuseIf(bpf.JumpEqual, setFlags), refuseIf(bpf.JumpEqual, setAttributes))...)
 	}
 	if p.offline {
@@ -81,11 +96,13 @@ func (p *Policy) filter() ([]bpf.RawInstruction, error) {
 	return bpf.Assemble(append(program, permit))
 }
 
-func installFilter(filter []bpf.RawInstruction) error {
+// installFilter returns the listener, if the flags ask for one.
+func installFilter(filter []bpf.RawInstruction, flags uintptr) (int, error) {
 	// The two types of instruction have one layout.
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		return errno
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return 0, errno
 	}
-	return nil
+	return int(listener), nil
 }

@@ -25,6 +25,8 @@ var sandboxFaults = []fault{
 		m.set(entries+".-1", execwire.Tree(execwire.FileURI(m.get("params.cwd").Str+"/open2"), execwire.AccessWrite))
 	}))},
 	{"protocol/sandbox-allows-writable-trees", "knows no project roots", onSandboxed(removing("params.sandbox.workspaceRoots"))},
+	{"protocol/sandbox-guards-modes-by-tree", "does not guard chmod", onSandboxed(removing("params.sandbox"))},
+	{"protocol/sandbox-guards-modes-by-tree", "forbids chmod everywhere", onSandboxed(removing(entries + ".1"))},
 	{"protocol/sandbox-limits-reads", "can always read everything", onSandboxed(replacing(`"minimal"`, `"root"`))},
 	{"protocol/sandbox-is-never-weakened", "drops the entry that it cannot enforce", onSandboxed(removing(entries + ".2"))},
 	{"protocol/sandbox-restricts-the-network", "leaves the network open", onSandboxed(setting("params.sandbox.permissions.network", `"enabled"`))},
