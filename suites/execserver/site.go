@@ -98,7 +98,7 @@ func (s *site) LastVisit() visit {
 func (s *site) Connections(ctx context.Context) (count int) {
 	barrier, err := new(net.Dialer).DialContext(ctx, "tcp", s.Address)
 	s.t.Must(err)
-	defer barrier.Close()
+	defer func() { _ = barrier.Close() }()
 	s.own = append(s.own, barrier.LocalAddr().String())
 	if !s.t.Poll(ctx, s.t.Wait.Reply, func() bool {
 		s.mu.Lock()

@@ -92,7 +92,7 @@ func Send(transport http.RoundTripper, request *http.Request, followRedirects bo
 		}
 		return nil
 	}}
-	response, err := client.Do(request) //nolint:bodyclose // The caller does.
+	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return execwire.HTTPResponse{}, nil, failure.Err
 	}

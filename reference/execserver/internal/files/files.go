@@ -81,7 +81,7 @@ func Write(path string, data []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// MakeDirectory, if recursive, makes parents and accepts a directory that exists.
+// MakeDirectory makes parents and accepts a directory that exists, if it is recursive.
 func MakeDirectory(path string, recursive bool) error {
 	if recursive {
 		return os.MkdirAll(path, 0o777)
@@ -107,7 +107,7 @@ func removeTree(path string) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	entries, err := fs.ReadDir(root.FS(), ".")
 	for _, entry := range entries {
 		err = errors.Join(err, root.RemoveAll(entry.Name()))
