@@ -189,6 +189,6 @@ var clientTeardownRules = []Rule{
 		"If the user's login changed during the call, the server's refreshed copy does not replace it.",
 		lockedContract("The user may have changed accounts."), Subscription),
 	must("app-client/teardown/owner-death-stops-the-server",
-		"After SIGKILL of the client's process group, the server sees the end of stdin, gets SIGTERM no sooner than the drain time, and ends with its descendants.",
+		"When the client dies of SIGKILL, the server sees the end of stdin, gets SIGTERM no sooner than the drain time, and ends with its descendants.",
 		supervisedContract("A killed client runs no cleanup of its own."), Supervised),
 }

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
@@ -57,13 +56,18 @@ func (j JSON) Merge(patch JSON) JSON {
 	if !j.parse().IsObject() || !patch.parse().IsObject() {
 		return cmp.Or(patch, j)
 	}
+	var members []string
+	changes := patch.parse().Map()
+	for key, value := range j.parse().ForEach {
+		members = append(members, key.Raw+":"+string(JSON(value.Raw).Merge(JSON(changes[key.Str].Raw))))
+		delete(changes, key.Str)
+	}
 	for key, value := range patch.parse().ForEach {
-		path := gjson.Escape(key.Str)
-		if merged, err := sjson.SetRaw(string(j), path, string(j.Get(path).Merge(JSON(value.Raw)))); err == nil {
-			j = JSON(merged)
+		if _, isNew := changes[key.Str]; isNew {
+			members = append(members, key.Raw+":"+value.Raw)
 		}
 	}
-	return j
+	return JSON("{" + strings.Join(members, ",") + "}")
 }
 
 func (j JSON) parse() gjson.Result { return gjson.Parse(string(j)) }
@@ -91,6 +95,7 @@ func (j *JSON) DecodeValue(value datafile.Value) error {
 }
 
 // Bytes are any bytes. A file gives them as text, as {hex: ...} or as {base64: ...}.
+// Only UTF-8 text can hold variables.
 type Bytes string
 
 // MarshalJSON writes text if the bytes are UTF-8, and base64 if not.
@@ -98,7 +103,7 @@ func (b Bytes) MarshalJSON() ([]byte, error) {
 	if utf8.ValidString(string(b)) {
 		return jsonrpc.Marshal(string(b))
 	}
-	return jsonrpc.Marshal(map[string][]byte{"base64": []byte(b)})
+	return jsonrpc.Marshal(map[string][]byte{"base64": []byte(strings.ReplaceAll(string(b), "$${", "${"))})
 }
 
 // DecodeValue is for the file loader.

@@ -92,15 +92,18 @@ func (c *call) started() bool { return c.Journal().Of(appserver.Started) != nil 
 
 // until gives up early once the call is over.
 func (c *call) until(ctx context.Context, wait time.Duration, isTrue func() bool) bool {
+	var cameTrue bool
 	c.Poll(ctx, wait, func() bool {
+		isOver := c.returned() || c.adapter.end() != nil
 		c.Journal()
-		return isTrue() || c.returned() || c.adapter.end() != nil
+		cameTrue = isTrue()
+		return cameTrue || isOver
 	})
 	c.mu.Lock()
 	err := c.journalErr
 	c.mu.Unlock()
 	c.Must(err)
-	return isTrue()
+	return cameTrue
 }
 
 // Fails ends the case: the rule does not hold.

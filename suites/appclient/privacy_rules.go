@@ -102,8 +102,11 @@ var _ = rule("app-client/privacy/workspace-is-private", func(ctx context.Context
 })
 
 var _ = rule("app-client/privacy/provider-text-is-not-echoed", func(ctx context.Context, t *client) {
-	call := t.providerFailure(ctx, withStatus("httpConnectionFailed", 401))
-	call.ExpectNoKey(call.Done(ctx))
+	// Clients often have words of their own for a 401, and quote the rest.
+	for _, info := range []script.JSON{withStatus("httpConnectionFailed", 401), `"other"`} {
+		call := t.providerFailure(ctx, info)
+		call.ExpectNoKey(call.Done(ctx))
+	}
 })
 
 var _ = rule("app-client/privacy/stderr-key-is-not-echoed", func(ctx context.Context, t *client) {

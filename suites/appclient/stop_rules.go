@@ -162,9 +162,14 @@ var _ = rule("app-client/teardown/owner-death-stops-the-server", func(ctx contex
 	const slack = 50 * time.Millisecond
 	call := t.Call(ctx, wedged(turn(stubborn, watched, hang)), longGrace)
 	members := call.Watch(ctx)
-	t.Transcript.Eventf("", "we send the adapter's process group SIGKILL")
 	killed := time.Now()
-	call.adapter.SignalGroup(syscall.SIGKILL)
+	// The group reaches a client behind a launcher. But killing the server with it would show nothing.
+	if members[0].Group == call.adapter.PID() {
+		call.adapter.Send(syscall.SIGKILL)
+	} else {
+		t.Transcript.Eventf("", "we send the target's process group SIGKILL")
+		call.adapter.SignalGroup(syscall.SIGKILL)
+	}
 
 	t.Poll(ctx, t.StopTime(), func() bool { return call.Journal() != nil && !members[0].Alive() })
 	t.ExpectGone(ctx, max(time.Until(killed.Add(t.StopTime())).Round(time.Millisecond), t.Wait.Poll), "the client's death and the longest stop", members...)

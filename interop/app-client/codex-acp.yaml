@@ -1,0 +1,7 @@
+version: 1
+roles:
+  app-client:
+    command: [node, codex-acp.mjs]
+    features: [supervised]
+baseline: codex-acp.baseline.yaml
+strict: true
