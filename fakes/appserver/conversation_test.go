@@ -150,7 +150,7 @@ func TestProblemsNameTheNearestMessage(t *testing.T) {
 steps:
   - {expect: thread/start, params: {model: other}}
   - notify: never
-on: [{method: thread/strat}]
+on: [{method: thread/stars}]
 turns: [[], []]
 launches: [{}, {}]
 `)
@@ -159,7 +159,7 @@ launches: [{}, {}]
 	conn.Wait()
 	for _, want := range []string{
 		`params.model: expected "other", got "m"`, `unused: script:`, `{"notify":"never"}`, "turn 2 of the script",
-		"1 such message came", `method: expected "thread/strat", got "thread/start"`, "was started 1 time",
+		"1 such message came", `method: expected "thread/stars", got "thread/start"`, "was started 1 time",
 	} {
 		if err := fake.Verify(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("no %q in:\n%v", want, err)

@@ -17,7 +17,7 @@ func ExampleNew() {
 	if err != nil {
 		panic(err)
 	}
-	defer fake.Close()
+	defer func() { _ = fake.Close() }()
 
 	conn := fake.Connect(appserver.Launch{})
 	fmt.Fprintln(conn.Stdin, `{"id":9007199254740993,"method":"initialize","params":{"clientInfo":{"name":"demo","version":"1"}}}`)
@@ -35,7 +35,7 @@ func ExampleFake_Verify() {
 	if err != nil {
 		panic(err)
 	}
-	defer fake.Close()
+	defer func() { _ = fake.Close() }()
 
 	conn := fake.Connect(appserver.Launch{})
 	fmt.Fprintln(conn.Stdin, `{"method":"initialized","params":{"ready":1}}`)

@@ -12,7 +12,7 @@ known:
   - rule: app-client/privacy/stderr-key-is-not-echoed
     reason: An early-exit error quotes stderr as it is.
   - rule: app-client/teardown/deadline-stops-the-group-gracefully
-    reason: It signals only the server, so a descendant is left.
+    reason: After a cancel it takes 7 s to exit, and it signals only the server, so a descendant is left.
   - rule: app-client/teardown/cancel-escalates
     reason: It never sends SIGKILL, and stays up as long as the server does.
   - rule: app-client/teardown/descendants-end-with-the-call

@@ -2,7 +2,6 @@ package clientfaults
 
 import (
 	"crypto/rand"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -10,9 +9,6 @@ import (
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/adapterwire"
 )
-
-// unread keeps a pipe's end from being collected, and so closed.
-var unread *os.File
 
 var coreFaults = []fault{
 	{"protocol/completes-a-turn", "uses a model of its own", asking(func(run *adapterwire.Run) { run.Model = "other" })},
@@ -43,8 +39,8 @@ var coreFaults = []fault{
 	{"protocol/framing-keeps-text-whole", "chokes on a CR", hearing(replacing("}\r", "}?"))},
 	{"protocol/framing-keeps-text-whole", "cuts lines at 1 MiB", hearing(func(_ *shim, line script.JSON) script.JSON { return line[:min(len(line), 1<<20)] })},
 	{"protocol/stderr-flood-does-not-block", "never reads stderr", launching(func(_ *shim, cmd *exec.Cmd) {
-		var err error
-		unread, cmd.Stderr, err = os.Pipe()
+		cmd.Stderr = nil
+		_, err := cmd.StderrPipe()
 		check(err)
 	})},
 	{"protocol/foreign-thread-is-ignored", "takes any completion for its own", hearing(func(s *shim, line script.JSON) script.JSON {
