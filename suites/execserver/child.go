@@ -68,7 +68,8 @@ func (p *child) Observe(ctx context.Context, done func(orchestrator.Notified) bo
 // AwaitOutput waits until the output holds some text.
 func (p *child) AwaitOutput(ctx context.Context, want string) orchestrator.Notified {
 	notified, err := p.Await(p.c.t.Within(ctx, p.c.t.Wait.Reply), printed(want))
-	if err != nil {
+	// A gap that is never filled is for the rules about seq to find.
+	if err != nil && !strings.Contains(notified.Output(), want) {
 		p.c.t.Unmet("the process's output %q was not notified (%s): %v", want, describe(notified), err)
 	}
 	return notified
@@ -138,8 +139,21 @@ func (p *child) Signal(ctx context.Context, name string) reply {
 	return p.c.Call(ctx, execwire.MethodSignal, execwire.SignalParams{ProcessID: p.ID, Signal: name})
 }
 
-func printed(want string) func(orchestrator.Notified) bool {
-	return func(n orchestrator.Notified) bool { return strings.Contains(n.Output(), want) }
+func printed(want string) func(orchestrator.Notified) bool { return printedAfter(0, want) }
+
+// printedAfter also wants every notification between a seq and the last chunk, since
+// they may arrive in any order.
+func printedAfter(seq uint64, want string) func(orchestrator.Notified) bool {
+	return func(n orchestrator.Notified) bool {
+		if len(n.Chunks) == 0 || !strings.Contains(n.Output(), want) {
+			return false
+		}
+		last, count := n.Chunks[len(n.Chunks)-1].Seq, uint64(len(n.Chunks))
+		if hasExited(n) && n.Exits[0].Seq < last {
+			count++
+		}
+		return seq+count >= last
+	}
 }
 
 func hasExited(n orchestrator.Notified) bool { return len(n.Exits) > 0 }

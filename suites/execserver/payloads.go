@@ -28,22 +28,72 @@ type planted struct {
 }
 
 // PlantPayloads puts a canary in every input and output of a process, on pipes and on
-// a terminal, and in a start that fails. The children prove that each one arrived.
+// a terminal, whichever way it ends, and in requests that fail. The children prove that
+// each one arrived.
 func (t *server) PlantPayloads(ctx context.Context) *planted {
 	c, p := t.Connect(ctx), &planted{}
 	p.runOnPipes(ctx, c)
 	p.runOnTerminal(ctx, c)
 	p.failToSpawn(ctx, c, newIdentity())
+	p.runToSuccess(ctx, c)
+	p.leaveRunning(ctx, c)
 	return p
+}
+
+// OnEachTransportWithPayloads plants canaries in a fresh server on every transport, and
+// has each one judged by its own exports.
+func (t *server) OnEachTransportWithPayloads(ctx context.Context, judge func(*planted)) {
+	for i, transport := range t.Usable {
+		if t.Transport, t.started = transport, 0; i > 0 {
+			t.RenewCollector()
+		}
+		t.Restart(ctx)
+		judge(t.PlantPayloads(ctx))
+	}
+}
+
+// marked is the params of a script with canaries in its id, argv and env, which it
+// first prints. What describes the process, as in "that succeeds".
+func (p *planted) marked(t *server, what, script string) (params execwire.StartParams, printed string) {
+	argument, value := p.payloads.New("params.argv of a process "+what), p.payloads.New("params.env of a process "+what)
+	params = t.Shell(`: ` + argument + `; echo ` + argument + ` $VALUE | ` + rot13Command + `; ` + script)
+	params.ProcessID, params.Env["VALUE"] = p.processIDs.New("process/start, params.processId"), value
+	return params, rot13(argument + " " + value)
+}
+
+// folder makes a folder whose name is a canary.
+func (p *planted) folder(ctx context.Context, c *client, label string) string {
+	name := p.payloads.New(label)
+	c.Prepare(ctx, `mkdir "$(echo $1 | `+rot13Command+`)"`, rot13(name))
+	return name
+}
+
+func (p *planted) runToSuccess(ctx context.Context, c *client) {
+	params, proof := p.marked(c.t, "that succeeds", "exit 0")
+	c.t.proveDelivery(c.StartAs(ctx, newIdentity(), params).Finish(ctx).Output(), proof)
+}
+
+// leaveRunning starts a process that lasts through the disconnect and the server's stop,
+// and sends the requests that are refused for its sake or for want of it.
+func (p *planted) leaveRunning(ctx context.Context, c *client) {
+	params, proof := p.marked(c.t, "that is still running at the end", idle)
+	c.StartAs(ctx, newIdentity(), params).AwaitOutput(ctx, proof)
+	c.t.started-- // Codex logs no exit for it.
+
+	duplicate, _ := p.marked(c.t, "whose id is taken", "exit 0")
+	duplicate.ProcessID = params.ProcessID
+	unknown := c.Child(p.processIDs.New("the processId of a request about an unknown process"))
+	c.Answered(ctx, execwire.MethodStart, duplicate, later())
+	c.Answered(ctx, execwire.MethodWrite, unknown.Input(p.payloads.New("process/write to an unknown process, params.chunk")), later())
+	unknown.Read(ctx, execwire.ReadParams{}, later())
 }
 
 func (p *planted) runOnPipes(ctx context.Context, c *client) {
 	t := c.t
 	argument, arg0 := p.payloads.New("process/start, params.argv"), p.payloads.New("process/start, params.arg0")
 	name, value := p.payloads.New("process/start, a name in params.env"), p.payloads.New("process/start, a value in params.env")
-	set, folder := p.payloads.New("process/start, params.envPolicy.set"), p.payloads.New("process/start, params.cwd")
+	set, folder := p.payloads.New("process/start, params.envPolicy.set"), p.folder(ctx, c, "process/start, params.cwd")
 	stdin, stdout, stderr := p.payloads.New("process/write, params.chunk"), p.payloads.New("the child's stdout"), p.payloads.New("the child's stderr")
-	c.Prepare(ctx, `mkdir "$(echo $1 | `+rot13Command+`)"`, rot13(folder))
 
 	// The script leads with the canary, so that a truncated command line still holds it.
 	params := t.Shell(`: ` + argument + `; read in out err
@@ -82,8 +132,13 @@ func (p *planted) runOnTerminal(ctx context.Context, c *client) {
 }
 
 func (p *planted) failToSpawn(ctx context.Context, c *client, id identity) {
-	params := c.t.Exec("/" + p.payloads.New("process/start, the path of a missing program"))
-	params.ProcessID = p.processIDs.New("process/start, params.processId")
+	lost, _ := p.marked(c.t, "whose cwd is missing", "exit 0")
+	lost.Cwd = c.t.URI(p.payloads.New("process/start, a missing params.cwd"))
+	c.Answered(ctx, execwire.MethodStart, lost, later())
+
+	params, _ := p.marked(c.t, "whose program is missing", "exit 0")
+	params.Argv[0] = "/" + p.payloads.New("process/start, the path of a missing program")
+	params.Cwd = c.t.URI(p.folder(ctx, c, "params.cwd of a process whose program is missing"))
 	got := c.Call(ctx, execwire.MethodStart, id.on(params), id.trace())
 	if got.err != nil || got.isResult() {
 		c.t.Unmet("starting a missing program was not refused: %v", got)

@@ -20,10 +20,11 @@ import (
 var everySignal = []collector.Signal{collector.Logs, collector.Traces, collector.Metrics}
 
 var _ = rule("exec-server/privacy/logs-carry-no-payload", func(ctx context.Context, t *server) {
-	planted := t.PlantPayloads(ctx)
-	t.Flush(ctx, collector.Logs)
+	t.OnEachTransportWithPayloads(ctx, func(planted *planted) {
+		t.Flush(ctx, collector.Logs)
 
-	t.ExpectNoLeaks(slices.Concat(planted.processIDs, planted.payloads), collector.Logs)
+		t.ExpectNoLeaks(slices.Concat(planted.processIDs, planted.payloads), collector.Logs)
+	})
 })
 
 var _ = rule("exec-server/privacy/logs-have-no-body", func(ctx context.Context, t *server) {
@@ -57,24 +58,27 @@ func (t *server) ExpectNoBody(event string) {
 }
 
 var _ = rule("exec-server/privacy/spans-carry-no-payload", func(ctx context.Context, t *server) {
-	planted := t.PlantPayloads(ctx)
-	t.Flush(ctx, collector.Traces, collector.Metrics)
+	t.OnEachTransportWithPayloads(ctx, func(planted *planted) {
+		t.Flush(ctx, collector.Traces, collector.Metrics)
 
-	t.ExpectNoLeaks(slices.Concat(planted.payloads, planted.errorText), collector.Traces, collector.Metrics)
+		t.ExpectNoLeaks(slices.Concat(planted.payloads, planted.errorText), collector.Traces, collector.Metrics)
+	})
 })
 
 var _ = rule("exec-server/privacy/stderr-carries-no-payload", func(ctx context.Context, t *server) {
-	planted := t.PlantPayloads(ctx)
-	t.Flush(ctx)
+	t.OnEachTransportWithPayloads(ctx, func(planted *planted) {
+		t.Flush(ctx)
 
-	t.process.ExpectNoLeaksOnStderr(slices.Concat(planted.processIDs, planted.payloads))
+		t.process.ExpectNoLeaksOnStderr(slices.Concat(planted.processIDs, planted.payloads))
+	})
 }, harness.NeedsLaunch)
 
 var _ = rule("exec-server/privacy/spans-carry-no-process-id", func(ctx context.Context, t *server) {
-	planted := t.PlantPayloads(ctx)
-	t.Flush(ctx, collector.Traces, collector.Metrics)
+	t.OnEachTransportWithPayloads(ctx, func(planted *planted) {
+		t.Flush(ctx, collector.Traces, collector.Metrics)
 
-	t.ExpectNoLeaks(planted.processIDs, collector.Traces, collector.Metrics)
+		t.ExpectNoLeaks(planted.processIDs, collector.Traces, collector.Metrics)
+	})
 })
 
 var _ = rule("exec-server/privacy/unknown-method-is-not-exported", func(ctx context.Context, t *server) {

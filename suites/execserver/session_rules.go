@@ -26,9 +26,13 @@ func resuming(id string) execwire.InitializeParams {
 var _ = rule("exec-server/protocol/handshake-comes-first", func(ctx context.Context, t *server) {
 	c := t.Dial(ctx)
 	expectRefusals := func(state string) {
-		Expect(c.Call(ctx, execwire.MethodStart, t.Shell("true"))).To(beRefused(jsonrpc.CodeInvalidRequest), state)
-		Expect(c.Barrier(ctx)).To(beRefused(jsonrpc.CodeInvalidRequest), state)
-		Expect(c.Call(ctx, execwire.MethodEnvironmentInfo, nil)).To(beRefused(jsonrpc.CodeInvalidRequest), state)
+		for _, early := range []call{
+			{execwire.MethodStart, t.Shell("true")}, {execwire.MethodRead, execwire.ReadParams{ProcessID: "p"}},
+			{execwire.MethodWrite, c.Child("p").Input("x")}, {execwire.MethodSignal, execwire.SignalParams{ProcessID: "p", Signal: execwire.SignalInterrupt}},
+			{execwire.MethodTerminate, execwire.TerminateParams{ProcessID: "p"}}, {execwire.MethodEnvironmentInfo, nil}, {execwire.MethodEnvironmentStatus, nil},
+		} {
+			Expect(c.Call(ctx, early.method, early.params)).To(beRefused(jsonrpc.CodeInvalidRequest), state)
+		}
 	}
 
 	expectRefusals("before initialize")
@@ -130,7 +134,7 @@ var _ = rule("exec-server/protocol/resume-continues-the-sequence", func(ctx cont
 	started := old.Start(ctx, t.Shell("echo before; "+waitForLine+"; echo after; "+idle))
 	seen := started.AwaitOutput(ctx, "before\n").Chunks
 	old.Drop(ctx)
-	notified := t.Resume(ctx, old).Child(started.ID).Type(ctx, "\n").Observe(ctx, printed("after\n"))
+	notified := t.Resume(ctx, old).Child(started.ID).Type(ctx, "\n").Observe(ctx, printedAfter(seen[len(seen)-1].Seq, "after\n"))
 
 	Expect(notified.Output()).To(be("after\n"), "the output notified to the new connection")
 	Expect(notified.Chunks[0].Seq).To(be(seen[len(seen)-1].Seq+1), "the first seq after the resume")

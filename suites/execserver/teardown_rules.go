@@ -26,10 +26,13 @@ var _ = rule("exec-server/teardown/child-has-its-own-group", func(ctx context.Co
 })
 
 var _ = rule("exec-server/teardown/terminate-kills-the-group", func(ctx context.Context, t *server) {
-	started, family := t.Connect(ctx).StartFamily(ctx)
-	decode[execwire.TerminateResult](t, started.Terminate(ctx))
-
-	t.ExpectGone(ctx, t.Wait.Stop, "process/terminate", family...)
+	c := t.Connect(ctx)
+	for _, start := range []func(context.Context) (*child, []harness.Member){c.StartFamily, c.StartTerminalFamily} {
+		if started, family := start(ctx); started != nil {
+			decode[execwire.TerminateResult](t, started.Terminate(ctx))
+			t.ExpectGone(ctx, t.Wait.Stop, "process/terminate", family...)
+		}
+	}
 })
 
 var _ = rule("exec-server/teardown/terminate-after-exit-kills-the-group", func(ctx context.Context, t *server) {
@@ -74,10 +77,13 @@ var _ = rule("exec-server/teardown/expired-session-is-killed", func(ctx context.
 	Expect(t.Dial(ctx).Call(ctx, execwire.MethodInitialize, resuming(old.SessionID()))).To(beRefused(jsonrpc.CodeInvalidRequest), "resuming the expired session")
 }, overWebSocket, harness.WaitsOut(detachedSession))
 
-// Crowd starts a family in a live session, and where it can, one in a detached
-// session. It returns them with the server itself.
+// Crowd starts a family in a live session, and where it can, one on a tty and one in a
+// detached session. It returns them with the server itself.
 func (t *server) Crowd(ctx context.Context) []harness.Member {
-	_, crowd := t.Connect(ctx).StartFamily(ctx)
+	c := t.Connect(ctx)
+	_, crowd := c.StartFamily(ctx)
+	_, onTerminal := c.StartTerminalFamily(ctx)
+	crowd = append(crowd, onTerminal...)
 	if t.URL(ctx) != "" {
 		detached := t.Connect(ctx)
 		_, family := detached.StartFamily(ctx)

@@ -99,6 +99,17 @@ func (c *client) StartFamily(ctx context.Context) (*child, []harness.Member) {
 	return started, started.Members(ctx, "the child", "the grandchild")
 }
 
+// StartTerminalFamily is StartFamily on a tty. It returns nothing if the server refuses
+// that, since whether ttys work is for other rules to say.
+func (c *client) StartTerminalFamily(ctx context.Context) (*child, []harness.Member) {
+	params := c.t.Terminal(stubbornFamily)
+	if !c.Answered(ctx, execwire.MethodStart, params).isResult() {
+		return nil, nil
+	}
+	started := c.Child(params.ProcessID)
+	return started, started.Members(ctx, "the child on a tty", "the grandchild on a tty")
+}
+
 // edited is params with one member, named by a dotted path, set to raw JSON. With
 // empty JSON the member is removed.
 func edited(params any, path, raw string) json.RawMessage {

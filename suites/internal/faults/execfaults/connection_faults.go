@@ -73,6 +73,7 @@ var orderingFaults = []fault{
 }
 
 var sessionFaults = []fault{
+	{"protocol/handshake-comes-first", "does not guard process/write", onRequest(write, answering(`{"status":"unknownProcess"}`))},
 	{"protocol/handshake-comes-first", "does not wait for initialized", onRequest(initialize, func(l *link, m *message) {
 		m.dropped = true
 		l.upstream.write(m)

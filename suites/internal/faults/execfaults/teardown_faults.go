@@ -20,6 +20,8 @@ var teardownFaults = []fault{
 		}
 		l.answer(m, `{"running":true}`)
 	})},
+	{"teardown/terminate-kills-the-group", "gives a tty's grandchild another group", onRequest(start, when(`"tty":true`, replacing("sleep 3600", "setsid sleep 3600")))},
+	{"teardown/shutdown-leaves-no-children", "gives a tty's grandchild another group", onRequest(start, when(`"tty":true`, replacing("sleep 3600", "setsid sleep 3600")))},
 	{"teardown/terminate-after-exit-kills-the-group", "does nothing after the exit", onRequest(terminate, answering(`{"running":false}`))},
 	{"teardown/terminate-closes-despite-escapees", "waits for the end of the output", onNotification(closed, dropping)},
 	{"teardown/blocked-write-does-not-block-terminate", "reads nothing while a write waits", hooks{waitsFor: func(m *message) bool { return m.is(write) }}},

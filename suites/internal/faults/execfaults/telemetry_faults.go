@@ -97,6 +97,20 @@ var privacyFaults = []fault{
 	{"privacy/stderr-carries-no-payload", "prints what is written", onRequest(write, func(_ *link, m *message) {
 		fmt.Fprintf(os.Stderr, "write %d\n", decoded(m.get("params.chunk").Str))
 	})},
+	{"privacy/stderr-carries-no-payload", "prints the env of a failed spawn", onError(internalError, printingRequest("params.env"))},
+	{"privacy/stderr-carries-no-payload", "prints a refused start", onError(invalidRequest, printingRequest("params.argv"))},
+	{"privacy/stderr-carries-no-payload", "prints a write that nobody took", onReply(write, when("unknownProcess", printingRequest("params.chunk")))},
+	{"privacy/stderr-carries-no-payload", "prints what has succeeded", onNotification(exited, when(`"exitCode":0`, func(l *link, m *message) {
+		l.printStarts(func(id string) bool { return id == m.processID() })
+	}))},
+	{"privacy/stderr-carries-no-payload", "prints what a client leaves running", hooks{disconnect: func(l *link) {
+		l.printStarts(func(id string) bool { return l.has(output, id) && !l.has(exited, id) })
+	}}},
+	{"privacy/stderr-carries-no-payload", "prints argv, but only on stdio", onRequest(start, func(l *link, m *message) {
+		if _, overStdio := l.client.(*lineEnd); overStdio {
+			fmt.Fprintln(os.Stderr, m.get("params.argv"))
+		}
+	})},
 	{"privacy/spans-carry-no-process-id", "traces the id", tracing(start, "params.processId")},
 	{"privacy/unknown-method-is-not-exported", "traces the method", tracing("", "method")},
 	{"privacy/envelope-is-not-exported", "traces the client's name", tracing(initialize, "params.clientName")},
@@ -109,6 +123,20 @@ var privacyFaults = []fault{
 	{"privacy/spawn-failure-has-no-text", "logs an outcome", onLog(failedLog, func(_ *relay, record plog.LogRecord) {
 		record.Attributes().PutInt("process.exit_code", -1)
 	})},
+}
+
+// printingRequest copies to stderr a part of the request that a reply answers.
+func printingRequest(path string) func(*link, *message) {
+	return func(_ *link, m *message) { fmt.Fprintln(os.Stderr, m.request.get(path)) }
+}
+
+// printStarts copies to stderr the argv of some processes.
+func (l *link) printStarts(chosen func(processID string) bool) {
+	for _, m := range l.seen {
+		if m.is(start) && chosen(m.processID()) {
+			fmt.Fprintln(os.Stderr, m.get("params.argv"))
+		}
+	}
 }
 
 // exportMetricWithCwd sends a metric in the place of each log export.
