@@ -171,8 +171,7 @@ var _ = rule("app-client/teardown/owner-death-stops-the-server", func(ctx contex
 		call.adapter.SignalGroup(syscall.SIGKILL)
 	}
 
-	t.Poll(ctx, t.StopTime(), func() bool { return call.Journal() != nil && !members[0].Alive() })
-	t.ExpectGone(ctx, max(time.Until(killed.Add(t.StopTime())).Round(time.Millisecond), t.Wait.Poll), "the client's death and the longest stop", members...)
+	call.ExpectGoneWithin(ctx, t.StopTime(), "the client's death", members)
 	expected := fmt.Sprintf("the end of stdin, and SIGTERM no sooner than %v after the client's death", t.Timing(drain))
 	at, got := call.signalled()
 	switch ends := call.Journal().Of(appserver.StdinEnded); {
