@@ -46,6 +46,8 @@ func TestJournalSurvivesACutLine(t *testing.T) {
 }
 
 func TestAnEndlessLineEndsTheFake(t *testing.T) {
+	lineLimit = 4 << 20
+	defer func() { lineLimit = MaxLineBytes }()
 	fake, err := New(Script{})
 	if err != nil {
 		t.Fatal(err)
@@ -55,7 +57,7 @@ func TestAnEndlessLineEndsTheFake(t *testing.T) {
 	for block := strings.Repeat("x", 1<<20); err == nil; {
 		_, err = io.WriteString(conn.Stdin, block)
 	}
-	if conn.Wait() != ExitFailed || !strings.Contains(stderr.String(), "more than 256 MiB") {
+	if conn.Wait() != ExitFailed || !strings.Contains(stderr.String(), "more than 4 MiB") {
 		t.Error(conn.Wait(), stderr.String())
 	}
 }

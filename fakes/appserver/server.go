@@ -17,6 +17,9 @@ import (
 // settleTime bounds the work that a stop lets finish, which a full pipe could block.
 const settleTime = 250 * time.Millisecond
 
+// lineLimit is a variable so that its test need not fill the memory.
+var lineLimit = MaxLineBytes
+
 // host is the process that a server runs in, or what stands for one in memory.
 type host struct {
 	process        Process
@@ -137,7 +140,7 @@ func (v *server) serve() *ending {
 	router := v.newRouter()
 	v.start(ctx, v.run(), v.script.Steps)
 	v.tasks.Go(func() { router.dispatch(ctx) })
-	go v.read()
+	go v.read(jsonrpc.NewLineReader(v.stdin, lineLimit))
 
 	why := v.awaitEnding(life, false)
 	if why.orderly {
@@ -223,13 +226,12 @@ func (v *server) play(ctx context.Context, run *script.Run, steps script.Steps) 
 }
 
 // read never waits for a write, so the end of stdin is seen even when stdout is full.
-func (v *server) read() {
-	lines := jsonrpc.NewLineReader(v.stdin, MaxLineBytes)
+func (v *server) read(lines *jsonrpc.LineReader) {
 	for {
 		line, err := lines.Read()
 		switch {
 		case errors.Is(err, jsonrpc.ErrTooLong):
-			cause := fmt.Sprintf("failed: the client sent a line of more than %d MiB", MaxLineBytes>>20)
+			cause := fmt.Sprintf("failed: the client sent a line of more than %d MiB", lineLimit>>20)
 			v.log(Entry{Event: script.Event{Kind: script.Failed, Text: cause}})
 			v.end(&ending{cause: cause, code: ExitFailed})
 			return
