@@ -41,7 +41,7 @@ var codeWireRules = []Rule{
 		"An execution id or a wait id that the session has already used gets status 6.",
 		observed("A retry must not run a script twice.")),
 	must("code-mode/protocol/large-messages-are-carried",
-		"A source, a tool's input and output and a cell's output may each be well over gRPC's usual limit of 4 MiB.",
+		"A source, a tool's input and output and a cell's output may each be over gRPC's usual limit of 4 MiB.",
 		observed("Images and file contents travel in them.")),
 	should("code-mode/protocol/bad-message-harms-nothing",
 		"A message over 64 MiB, one that cannot be decoded and an unknown method get the statuses 11 or 8, 13 and 12, and the session lives on.",

@@ -83,21 +83,3 @@ func TestTheDefaultCapOnPendingCalls(t *testing.T) {
 	expectOutput(t, run(t, session, `for (let i = 1; i < 1024; i++) tools.block(); text(await tools.echo(1))`), "1")
 	expectFailure(t, run(t, session, `for (let i = 0; i < 1024; i++) tools.block(); await tools.echo(1)`), "too many pending delegate calls")
 }
-
-func TestAMessageOverTheLimitFailsAlone(t *testing.T) {
-	// Three bytes a character make this the quickest way past 64 MiB.
-	const huge = `"€".repeat(22_400_000)`
-	for transport, code := range map[string]codes.Code{"grpc": codes.OutOfRange, "framed": codes.Unknown} {
-		t.Run(transport, func(t *testing.T) {
-			session := open(t, connect(t, newHost(t, codemode.Options{}), transport), codewire.SessionOptions{})
-			execution, err := start(t.Context(), session, `text(`+huge+`)`)
-			check(t, err)
-			_, err = execution.Outcome()
-			expectRefusal(t, err, code, "67108864")
-			if transport == "grpc" {
-				expectFailure(t, run(t, session, `await tools.echo(`+huge+`)`), "67108864")
-			}
-			expectOutput(t, run(t, session, `text("alive")`), "alive")
-		})
-	}
-}

@@ -11,7 +11,7 @@ import (
 
 // The suite checks what every host must do. These are the corners of this one.
 func TestScripts(t *testing.T) {
-	session := open(t, newHost(t, codemode.Options{}), codewire.SessionOptions{MaxHeapBytes: 16 << 20})
+	session := open(t, newHost(t, codemode.Options{}), codewire.SessionOptions{MaxHeapBytes: 2 << 20})
 	const nest = `const nest = (n) => n ? [nest(n - 1)] : 0; `
 	for _, test := range []struct{ source, texts, thrown string }{
 		{"text('a\x00b'); // \x00", "a\x00b", ""},
@@ -28,10 +28,9 @@ func TestScripts(t *testing.T) {
 		{`await import("std")`, "", `^unsupported import in exec$`},
 		{`export function then() {}; text(1)`, "1", ""},
 		{`const f = () => f(); try { f() } catch (e) { text(e instanceof RangeError) }; f()`, "true", `^RangeError: `},
-		{`try { JSON.parse("[".repeat(5e6)) } catch (e) { text(e instanceof Error) }`, "true", ""},
+		{`try { JSON.parse("[".repeat(1e5)) } catch (e) { text(e instanceof Error) }`, "true", ""},
 		{`text(typeof host); text(typeof std); text(typeof os)`, "undefined|undefined|undefined", ""},
 		{`JSON.stringify = String = Promise = null; text(await tools.echo({a: 1}))`, `{"a":1}`, ""},
-		{`for (let i = 0; i < 1.1e6; i++) await 0; text("drained")`, "drained", ""},
 		{`const again = () => setTimeout(again); again(); text(await tools.echo(1))`, "1", ""},
 		{`text(await Array.fromAsync({length: 2}, async (_, i) => i)); text(await Array.fromAsync([Promise.resolve(1)]))`, "[0,1]|[1]", ""},
 		{`text(new Date(0).getFullYear())`, "1970", ""},

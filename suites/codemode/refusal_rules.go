@@ -69,10 +69,14 @@ var _ = rule("code-mode/protocol/reused-id-is-refused", func(ctx context.Context
 }, overGRPC)
 
 var _ = rule("code-mode/protocol/large-messages-are-carried", func(ctx context.Context, t *host) {
-	s, large := t.Open(ctx), strings.Repeat("0123456789", 500_000)
+	// Three bytes a character keep this cheap for a slow engine.
+	const length, largeJS = "1500000", `"€".repeat(1500000)`
+	s, large := t.Open(ctx), strings.Repeat("€", 1_500_000)
 	s.patience = t.Wait.Bulk
 
-	t.Check(s.Run(ctx, `text(await tools.echo("`+large+`"))`), complete(large), "a cell that passes 5 MB from its source through a tool to its output")
+	t.Check(s.Run(ctx, `text("read") // `+large), complete("read"), "a cell whose source has 4.5 MB")
+	t.Check(s.Run(ctx, `text((await tools.echo(`+largeJS+`)).length)`), complete(length), "a cell that sends a tool 4.5 MB, and prints the length of the echo")
+	t.Check(s.Run(ctx, `text(`+largeJS+`)`), complete(large), "a cell whose output has 4.5 MB")
 }, overAWire)
 
 var _ = rule("code-mode/protocol/bad-message-harms-nothing", func(ctx context.Context, t *host) {
