@@ -152,11 +152,6 @@ func (s stop) Check() error {
 	return text.CheckName("stop", s.How, slices.Collect(maps.Keys(stopSignals)))
 }
 
-func (s stop) outline(o *outline) error {
-	o.flushed = s.How == stdinEnd || s.How == "sigterm"
-	return nil
-}
-
 func (s stop) Play(ctx context.Context, r *script.Run) error {
 	st := stageOf(r)
 	if st.process == nil {

@@ -83,6 +83,8 @@ func (o *outline) add(step script.Step) error {
 	switch step := step.(type) {
 	case outlined:
 		return step.outline(o)
+	case stop:
+		o.flushed = step.How == stdinEnd || step.How == "sigterm"
 	case script.Request:
 		o.requests = append(o.requests, step.As)
 	case script.Await:

@@ -2,6 +2,28 @@ package datafile
 
 import "go.yaml.in/yaml/v3"
 
+// checkMarks refuses YAML with too many values before it is parsed, which takes seconds and
+// gigabytes. Every value follows a mark. Those inside texts count too, for simplicity.
+func (f *File) checkMarks(data []byte) error {
+	line, marks := 1, 0
+	for i, b := range data {
+		switch b {
+		case '\n':
+			line++
+		case ',', '[', '{':
+			marks++
+		case '-', ':', '?':
+			if i+1 < len(data) && data[i+1] <= ' ' {
+				marks++
+			}
+		}
+		if marks > MaxValues {
+			return f.errorf(line, "more than %d values, going by the commas, colons, dashes and brackets", MaxValues)
+		}
+	}
+	return nil
+}
+
 // extent is the size of a node with its aliases expanded.
 type extent struct{ values, bytes, depth int }
 

@@ -97,6 +97,9 @@ func (f *File) parse(data []byte) (*yaml.Node, error) {
 }
 
 func (f *File) parseYAML(data []byte) (root *yaml.Node, _ error) {
+	if err := f.checkMarks(data); err != nil {
+		return nil, err
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {

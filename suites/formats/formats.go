@@ -72,7 +72,7 @@ func Find(name string) (Format, error) {
 // file is valid in or, with the error, the one that it comes closest to. That is none if
 // no format gets further than the others.
 func Check(path string) (names []string, err error) {
-	candidates := candidatesFor(path)
+	candidates, err := candidatesFor(path)
 	var closest []string
 	furthest := -1
 	for _, format := range candidates {
@@ -120,32 +120,34 @@ var (
 )
 
 // candidatesFor goes by the schema that the file names, and then by its keys and verbs.
-func candidatesFor(path string) []Format {
+func candidatesFor(path string) ([]Format, error) {
 	head := readHead(path)
 	if start := journalStart.FindSubmatch(head); start != nil {
-		return []Format{map[string]Format{"time": journalFormat, "number": modelJournalFormat}[string(start[1])]}
+		return []Format{map[string]Format{"time": journalFormat, "number": modelJournalFormat}[string(start[1])]}, nil
 	}
 	if named := schemaName.FindSubmatch(head); named != nil {
 		if format, err := Find(string(named[1])); err == nil {
-			return []Format{format}
+			return []Format{format}, nil
 		}
 	}
-	data, _ := datafile.Read(path) // Each loader will say why not.
+	data, err := datafile.Read(path)
+	if err != nil {
+		return nil, err
+	}
 	root, err := datafile.Root(path, data)
 	if err != nil && reportStart.Match(head) { // A report may be larger than the other files.
-		return []Format{reportFormat}
+		return []Format{reportFormat}, nil
 	}
 	if err != nil {
-		return typed
+		return nil, err
 	}
 	entries, _ := root.Entries()
 	for _, entry := range entries {
-		if name := telling(entry); name != "" {
-			format, _ := Find(name)
-			return []Format{format}
+		if format, err := Find(telling(entry)); err == nil {
+			return []Format{format}, nil
 		}
 	}
-	return typed
+	return typed, nil
 }
 
 // telling names the one format that can have the entry, if there is just one.
