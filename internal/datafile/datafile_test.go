@@ -76,6 +76,7 @@ func TestMistakesGetFileLineAndCause(t *testing.T) {
 		"Try this:\n```yaml\nversion: 1\n```":                  "f:2: this line is a Markdown fence",
 		"version: 1\n// note\nname: a":                         "f:2: a comment in YAML begins with #",
 		"version: 1\nname: !env NAME":                          "f:2: name: the tag !env means nothing here",
+		"version: 1\nname: f({a: 1})":                          "f:2: not valid YAML: put quotes round text",
 		"version: 1.5":                                         "f:1: version: expected a whole number",
 		"{\"version\": 1,\n\"name\": \"a\"\n\"wait\": \"1s\"}": "f:3: not valid JSON",
 		"a:\n" + strings.Repeat("- 1\n", 1_000_000):            "f:1000001: more than 1000000 values, going by",

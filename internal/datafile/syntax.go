@@ -155,6 +155,9 @@ func (f *File) syntaxError(err error, data []byte) error {
 	if strings.Contains(match[2], "did not find expected ','") && unquotedVariable.Match(data) {
 		return f.errorf(line, `not valid YAML: inside {...} or [...], a variable needs quotes, as in "${name}"`)
 	}
+	if strings.HasPrefix(match[2], "mapping values are not allowed") {
+		return f.errorf(line, `not valid YAML: put quotes round text that holds ": ", or mend this line's indentation`)
+	}
 	return f.errorf(line, "not valid YAML or JSON: %s", match[2])
 }
 
