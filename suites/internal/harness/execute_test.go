@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -119,7 +120,7 @@ func TestAFixedAddressServesEachCaseInTurn(t *testing.T) {
 	if got := execute(t.Context(), privacyRule, program, send); !strings.Contains(got.Message, "cannot receive telemetry at") {
 		t.Errorf("while the port is taken: %+v", got)
 	}
-	listener.Close()
+	_ = listener.Close()
 	for range 2 {
 		if got := execute(t.Context(), privacyRule, program, send); got.Status != harness.Held {
 			t.Errorf("%+v", got)
@@ -146,5 +147,22 @@ func TestWhyARuleDoesNotApply(t *testing.T) {
 		if got.Status != harness.Inapplicable || !strings.Contains(got.Message, want) {
 			t.Errorf("%s: %+v", want, got)
 		}
+	}
+}
+
+// The server is behind a launcher that dies at once, and its stderr goes elsewhere.
+func TestAFlushWaitsForTheServerBehindALauncher(t *testing.T) {
+	const server = `trap 'read line <"$0"; exit' TERM; echo ready; while :; do sleep 1 & wait; done`
+	got := execute(t.Context(), privacyRule, target.Program{}, func(ctx context.Context, c *harness.Case) {
+		c.Wait.Stop = c.Wait.Courtesy
+		c.Program.Command = []string{"sh", "-c", `mkfifo "$1"; sh -c "$0" "$1" 2>/dev/null; :`, server, c.Folder("work") + "/never"}
+		process := c.Launch(harness.Launch{})
+		_, err := process.Announcement(ctx)
+		c.Must(err)
+		process.Send(syscall.SIGTERM)
+		process.AwaitFlush(ctx)
+	})
+	if got.Status != harness.Errored || !strings.Contains(got.Message, "may not have flushed") {
+		t.Errorf("%+v", got)
 	}
 }

@@ -121,8 +121,8 @@ func (p *Process) AwaitFlush(ctx context.Context) {
 	}
 	// A launcher script may have died without passing the signal on.
 	p.SignalGroup(syscall.SIGTERM)
-	if !p.stderr.awaitEnd(p.c.Within(ctx, p.c.Wait.Stop)) {
-		p.c.Doubt("the target exited, but something that it started still holds its stderr, so it may not have flushed")
+	if !p.c.Poll(ctx, p.c.Wait.Stop, func() bool { return !p.GroupLives() }) || !p.stderr.awaitEnd(p.c.Within(ctx, p.c.Wait.Stop)) {
+		p.c.Doubt("the target exited, but something that it started is still in its group or holds its stderr, so it may not have flushed")
 	}
 }
 
@@ -160,6 +160,20 @@ func (c *Case) ExpectGone(ctx context.Context, wait time.Duration, after string,
 	})
 	if !gone {
 		c.noteOverdue(members)
-		c.Broken(Mismatch("no process left after "+after, fmt.Sprintf("still running %v later: %s", wait, strings.Join(alive, ", "))))
+		c.Broken(Mismatch("no process left after "+after, fmt.Sprintf("still running %v later: %s", wait, strings.Join(alive, ", "))) + c.launcherHint())
 	}
+}
+
+// launcherHint points at a wrapper that died of our signal in the server's place.
+func (c *Case) launcherHint() string {
+	for _, p := range c.processes {
+		select {
+		case <-p.Exited():
+			if signal := p.Exit().Signal; (signal == syscall.SIGTERM || signal == syscall.SIGINT) && p.GroupLives() {
+				return "\n" + text.Field("hint", "the command died of "+signalName(signal)+" while its group lives on; a launcher must exec the server, or forward signals")
+			}
+		default:
+		}
+	}
+	return ""
 }
