@@ -31,12 +31,13 @@ selfcheck:
 
 docs:
 	go test ./docs -run TestRuleReferenceIsCurrent -update
+	go test ./schemas -update
 
 # Real programs are installed into .interop, and each runs with only loopback. A file
 # in interop/ adds its own targets to this one.
 interop:
 
-include interop/*.mk cmd/peerproof/dist.mk $(wildcard spec/generate.mk)
+include interop/*.mk cmd/peerproof/dist.mk spec/generate.mk
 
 .interop/codex-%/installed:
 	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts @openai/codex@$*

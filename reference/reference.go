@@ -7,7 +7,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/peerproof/peerproof/reference/appclient/adapter"
+	"github.com/peerproof/peerproof/reference/codemode"
 	"github.com/peerproof/peerproof/reference/execserver"
+	"github.com/peerproof/peerproof/reference/supervisor"
 )
 
 // Program is a reference implementation with a command line.
@@ -20,6 +23,9 @@ type Program struct {
 
 var programs = []Program{
 	{"exec-server", "Run processes for a client, as `codex exec-server` does", execserver.Main},
+	{"code-mode-host", "Run JavaScript cells for a client, as codex-code-mode-host does", codemode.Main},
+	{"supervise", "Run a server so that nothing of it outlives its owner", supervisor.Main},
+	{"app-client", "Run one locked-down turn of `codex app-server`, driven by the adapter protocol", adapter.Main},
 }
 
 // Programs lists them all.

@@ -37,6 +37,9 @@ type Profile struct {
 
 var profiles = []func() Profile{
 	execServerProfile,
+	codeModeProfile,
+	supervisorProfile,
+	appClientProfile,
 }
 
 // Profiles returns the profile of every role, in the order that reports use.

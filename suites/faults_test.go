@@ -6,18 +6,27 @@ import (
 
 	"github.com/peerproof/peerproof/internal/selfexec"
 	"github.com/peerproof/peerproof/reference"
+	refcodemode "github.com/peerproof/peerproof/reference/codemode"
 	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites/codemode"
 	"github.com/peerproof/peerproof/suites/internal/faults"
+	"github.com/peerproof/peerproof/suites/internal/faults/clientfaults"
+	"github.com/peerproof/peerproof/suites/internal/faults/codefaults"
 	"github.com/peerproof/peerproof/suites/internal/faults/execfaults"
+	"github.com/peerproof/peerproof/suites/internal/faults/supervisorfaults"
 	"github.com/peerproof/peerproof/suites/target"
 )
 
 var faultSets = []faults.Set{
 	execfaults.Set(),
+	codefaults.Set(),
+	supervisorfaults.Set(),
+	clientfaults.Set(),
 }
 
 func TestMain(m *testing.M) {
 	selfexec.Register("reference", reference.Main)
+	codemode.Register(codemode.ReferenceName, refcodemode.Start)
 	ServeWorker()
 	m.Run()
 }

@@ -10,14 +10,20 @@ import (
 	"sync/atomic"
 
 	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites/appclient"
+	"github.com/peerproof/peerproof/suites/codemode"
 	"github.com/peerproof/peerproof/suites/execserver"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 	"github.com/peerproof/peerproof/suites/internal/runner"
+	"github.com/peerproof/peerproof/suites/supervisor"
 	"github.com/peerproof/peerproof/suites/target"
 )
 
 var all = []*harness.Suite{
 	execserver.Suite,
+	codemode.Suite,
+	supervisor.Suite,
+	appclient.Suite,
 }
 
 var servesWorkers atomic.Bool

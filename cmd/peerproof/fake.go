@@ -12,7 +12,14 @@ import (
 	"github.com/peerproof/peerproof/fakes/ready"
 )
 
-var fakeCommands = []func() *cobra.Command{newFakeShowCommand}
+var fakeCommands = []func() *cobra.Command{
+	newFakeInstallCommand,
+	newFakeVerifyCommand,
+	newFakeShowCommand,
+	newFakeOrchestratorCommand,
+	newFakeDelegateCommand,
+	newFakeModelCommand,
+}
 
 func newFakeCommand() *cobra.Command {
 	var children []*cobra.Command

@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/peerproof/peerproof/internal/text"
+	refcodemode "github.com/peerproof/peerproof/reference/codemode"
 	"github.com/peerproof/peerproof/suites"
+	"github.com/peerproof/peerproof/suites/codemode"
 )
 
 var commands = []func() *cobra.Command{
@@ -20,9 +22,15 @@ var commands = []func() *cobra.Command{
 	newRulesCommand,
 	newReferenceCommand,
 	newFakeCommand,
+	newRecordCommand,
+	newCollectCommand,
+	newReportCommand,
+	newCheckCommand,
+	newSchemaCommand,
 }
 
 func main() {
+	codemode.Register(codemode.ReferenceName, refcodemode.Start)
 	suites.ServeWorker()
 	os.Exit(execute(os.Args[1:]))
 }

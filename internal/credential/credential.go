@@ -19,7 +19,7 @@ var (
 
 // What may be inside any argument, variable or configuration.
 var (
-	setting     = regexp.MustCompile(`([\w.-]+)["']?\s*[=:]\s*|(?:^|\s)(--?[\w-]+)\s+`)
+	setting     = regexp.MustCompile(`([\w.-]+)["']?\s*[=:]\s*|\B(--?[\w-]+)\s+`)
 	firstValue  = regexp.MustCompile(`^(?:"([^"]*)"|'([^']*)'|([^\s"'&,;]+))`)
 	afterScheme = regexp.MustCompile(`(?:\b(?i:bearer)|\bBasic)(?:\s+|%20)([\w.~+/=-]+)|://[^/@\s:]*:([^/@\s]+)@|://([^/@\s:]{16,})@`)
 )

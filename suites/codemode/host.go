@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/peerproof/peerproof/fakes/codeclient"
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/codewire"
@@ -84,21 +83,11 @@ func (t *host) launch(ctx context.Context, purposes ...string) {
 	}
 	var err error
 	if t.url, err = t.process.Announcement(ctx); err == nil {
-		err = checkAnnounced(t.url)
+		err = launchenv.CheckAddress(t.url, "http")
 	}
 	if err != nil {
 		t.unusable(ctx, err)
 	}
-}
-
-// checkAnnounced also keeps a confused target from pointing us at another machine.
-func checkAnnounced(line string) error {
-	if address, err := url.Parse(line); err == nil && address.Scheme == "http" && address.Port() != "" {
-		if ip := net.ParseIP(address.Hostname()); address.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified() {
-			return nil
-		}
-	}
-	return fmt.Errorf("its first line of stdout is %q, not a loopback address such as http://127.0.0.1:4000", text.Clip(line, 120))
 }
 
 // Dial makes a gRPC connection. On stdio there can be only one.

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"syscall"
 
 	"github.com/peerproof/peerproof/fakes/orchestrator"
-	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 )
@@ -64,7 +62,7 @@ func (t *server) Launch(ctx context.Context, launch harness.Launch) {
 	}
 	line, err := t.process.Announcement(ctx)
 	if err == nil {
-		err = checkAddress(line)
+		err = launchenv.CheckAddress(line, "ws")
 	}
 	if err != nil {
 		t.process.Unusable(ctx, err)
@@ -78,18 +76,6 @@ func (t *server) LaunchFor(ctx context.Context, purpose string) {
 		return // It has the timings that its target file gives.
 	}
 	t.Launch(ctx, harness.Launch{Purposes: []string{purpose}})
-}
-
-// checkAddress also keeps a confused target from pointing us at another machine.
-func checkAddress(line string) error {
-	address, err := url.Parse(line)
-	if err != nil || address.Scheme != "ws" || address.Port() == "" {
-		return fmt.Errorf("its first line of stdout is %q, not an address such as ws://127.0.0.1:4000", text.Clip(line, 120))
-	}
-	if ip := net.ParseIP(address.Hostname()); address.Hostname() != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() {
-		return fmt.Errorf("it announced %q, which is not a loopback address", text.Clip(line, 120))
-	}
-	return nil
 }
 
 // Restart starts a fresh server, unless the server is not ours to start.

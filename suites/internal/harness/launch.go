@@ -1,21 +1,17 @@
 package harness
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/peerproof/peerproof/collector"
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/suites/target"
 )
-
-const metricPeriod = 200 * time.Millisecond
 
 // Launch says how one case wants the program started.
 type Launch struct {
@@ -53,7 +49,7 @@ func (c *Case) Command(launch Launch) proc.Command {
 	}
 	expand := strings.NewReplacer(pairs...).Replace
 
-	config := codexConfig(launch.LogsOnly)
+	config := launchenv.Config(launch.LogsOnly)
 	if c.Program.Config != nil {
 		config = *c.Program.Config
 	}
@@ -82,36 +78,8 @@ func (c *Case) Start(command proc.Command) *Process {
 	return process
 }
 
-func codexConfig(logsOnly bool) string {
-	exporter := func(signal collector.Signal) string {
-		if logsOnly && signal != collector.Logs {
-			return `"none"`
-		}
-		return fmt.Sprintf(`{ otlp-http = { endpoint = "{collector}/v1/%s", protocol = "json" } }`, signal)
-	}
-	return fmt.Sprintf(`[analytics]
-enabled = false
-
-[otel]
-environment = "test"
-exporter = %s
-trace_exporter = %s
-metrics_exporter = %s
-`, exporter(collector.Logs), exporter(collector.Traces), exporter(collector.Metrics))
-}
-
 func (c *Case) environment(launch Launch, expand func(string) string) []string {
-	env := map[string]string{
-		"HOME": "{home}", "CODEX_HOME": "{codex-home}", "TMPDIR": "{tmp}",
-		"OTEL_EXPORTER_OTLP_ENDPOINT": "{collector}", "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json",
-		"OTEL_LOGS_EXPORTER": "otlp", "OTEL_TRACES_EXPORTER": "otlp", "OTEL_METRICS_EXPORTER": "otlp",
-		// By default spans wait 5 to 10 s, which is too late to judge when they ended.
-		"OTEL_BSP_SCHEDULE_DELAY": "50", "OTEL_BLRP_SCHEDULE_DELAY": "50",
-		"OTEL_METRIC_EXPORT_INTERVAL": fmt.Sprint(metricPeriod.Milliseconds()),
-	}
-	if launch.LogsOnly {
-		env["OTEL_TRACES_EXPORTER"], env["OTEL_METRICS_EXPORTER"] = "none", "none"
-	}
+	env := launchenv.Variables(launch.LogsOnly)
 	for name, value := range env {
 		env[name] = expand(value)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/peerproof/peerproof/collector"
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/text"
 )
 
@@ -113,7 +114,7 @@ func (c *Case) judgeLeaks(canaries Canaries, err error, sourceOf func(collector.
 // once more. None has to, so this is no proof of presence.
 func (c *Case) AwaitLaterMetrics(ctx context.Context, since time.Time) {
 	// Two periods, since the first export may not have been due yet.
-	wait := 2*metricPeriod - time.Since(since)
+	wait := 2*launchenv.MetricPeriod - time.Since(since)
 	if len(c.Collector.Metrics()) > 0 {
 		wait = c.Wait.Courtesy
 	}

@@ -1,10 +1,8 @@
 package harness
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -12,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -47,26 +46,19 @@ func watch(c *Case, tree *proc.Tree) *Process {
 // Announcement waits for the first line of stdout, by which a server says where it
 // listens. The rest of stdout is discarded.
 func (p *Process) Announcement(ctx context.Context) (string, error) {
-	const longest = 4096
 	type result struct {
-		line []byte
+		line string
 		err  error
 	}
 	first := make(chan result, 1)
 	p.readers.Go(func() {
-		line, err := bufio.NewReaderSize(p.Stdout, longest).ReadSlice('\n')
+		line, err := launchenv.ReadAnnouncement(p.Stdout)
 		first <- result{line, err}
 		_, _ = io.Copy(io.Discard, p.Stdout)
 	})
 	select {
 	case got := <-first:
-		if got.err == nil {
-			return strings.TrimSpace(string(got.line)), nil
-		}
-		if errors.Is(got.err, bufio.ErrBufferFull) {
-			return "", fmt.Errorf("it flooded stdout with no end of line, starting %q", text.Clip(got.line, 60))
-		}
-		return "", errors.New("its stdout ended before it announced an address")
+		return got.line, got.err
 	case <-p.stderr.overflowed:
 		return "", fmt.Errorf("it flooded stderr with more than %d MiB and announced no address", maxCaptured>>20)
 	case <-p.c.Within(ctx, p.c.Wait.Start).Done():

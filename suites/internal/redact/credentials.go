@@ -7,32 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/peerproof/peerproof/internal/credential"
 	"github.com/peerproof/peerproof/suites/target"
 )
-
-var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	// Names are matched in lower case, with _ between their words.
-	credentialName = regexp.MustCompile(`token($|[^si])|secret|passw(or)?d|passphrase|credential|(api|access|private)key|authorization|bearer|cookie|` +
-		`(^|_)(key|auth|pass|pat|jwt|sig|signature|dsn|headers)(_|$)|._pwd$`)
-	// Such a name tells where a credential is, or what kind it is.
-	aboutCredential = regexp.MustCompile(`_(file|path|dir|env|var|url|endpoint|sock|mode|type|method|ttl|timeout|limit)$`)
-	// These are settings, or stand for something else: a placeholder, a shell's variable.
-	noCredential = regexp.MustCompile(`^((?i:true|false|yes|no|on|off|none|null|bearer|basic)|[01]|\{[a-z-]+\}(/.*)?|\$\{?[A-Z_]+\}?)?$`)
-)
-
-// What may be inside any argument, variable or configuration.
-var (
-	setting     = regexp.MustCompile(`([\w.-]+)["']?\s*[=:]\s*|\B(--?[\w-]+)\s+`)
-	firstValue  = regexp.MustCompile(`^(?:"([^"]*)"|'([^']*)'|([^\s"'&,;]+))`)
-	afterScheme = regexp.MustCompile(`(?:\b(?i:bearer)|\bBasic)(?:\s+|%20)([\w.~+/=-]+)|://[^/@\s:]*:([^/@\s]+)@|://([^/@\s:]{16,})@`)
-)
-
-func isCredentialName(name string) bool {
-	name = strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2"))
-	name = strings.Trim(strings.NewReplacer("-", "_", ".", "_").Replace(name), "_")
-	return credentialName.MatchString(name) && !aboutCredential.MatchString(name)
-}
 
 // credentials are the values in a target that must not be shown.
 type credentials []string
@@ -83,22 +60,15 @@ func (c *credentials) addArguments(args []string) {
 }
 
 func (c *credentials) addNamed(name, value string) {
-	if isCredentialName(name) {
+	if credential.IsName(name) {
 		c.add(value)
 	}
 	c.addInside(value)
 }
 
-// addInside finds NAME=VALUE, NAME: VALUE, --NAME VALUE, a header's scheme and a URL's password.
 func (c *credentials) addInside(text string) {
-	for _, at := range setting.FindAllStringIndex(text, -1) {
-		name := strings.Trim(text[at[0]:at[1]], " \t\r\n\"'=:")
-		if value := firstValue.FindStringSubmatch(text[at[1]:]); value != nil && isCredentialName(name) && !strings.HasPrefix(value[0], "--") {
-			c.add(strings.Join(value[1:], ""))
-		}
-	}
-	for _, match := range afterScheme.FindAllStringSubmatch(text, -1) {
-		c.add(strings.Join(match[1:], ""))
+	for _, value := range credential.Inside(text) {
+		c.add(value)
 	}
 }
 
@@ -107,7 +77,7 @@ func (c *credentials) add(value string) {
 	asQuery, _ := url.QueryUnescape(value)
 	asPath, _ := url.PathUnescape(value)
 	for _, form := range []string{value, asQuery, asPath} {
-		if form = strings.TrimSpace(form); !noCredential.MatchString(form) && !slices.Contains(*c, form) {
+		if form = strings.TrimSpace(form); !credential.IsSetting(form) && !slices.Contains(*c, form) {
 			*c = append(*c, form)
 		}
 	}

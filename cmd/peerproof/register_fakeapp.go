@@ -1,3 +1,0 @@
-package main
-
-func init() { fakeCommands = append(fakeCommands, newFakeInstallCommand, newFakeVerifyCommand) }

@@ -1,6 +1,0 @@
-package main
-
-func init() {
-	commands = append(commands, newCollectCommand)
-	fakeCommands = append(fakeCommands, newFakeModelCommand)
-}

@@ -1,3 +1,0 @@
-package spec
-
-func init() { profiles = append(profiles, appClientProfile) }

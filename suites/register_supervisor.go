@@ -1,5 +1,0 @@
-package suites
-
-import "github.com/peerproof/peerproof/suites/supervisor"
-
-func init() { all = append(all, supervisor.Suite) }
