@@ -54,6 +54,9 @@ text(%s); notify(%s); store(%s, %s); text(await tools.ask(%s)); text(await tools
 	t.Step(c.Events(delegate.Notified)[0].Notification.Text, harness.Be(notice), "its notification")
 	t.Step(string(c.Events(delegate.ToolCalled)[0].Call.Input), harness.Be(quoted(input)), "its tool's input")
 
+	// A success, and an outcome that answers the execute itself, take other paths through a host.
+	t.Step(s.Run(ctx, fmt.Sprintf(`text(%s); text(load(%s))`, outputJS, keyJS)), complete(output, stored), "a cell that prints canaries and succeeds")
+
 	// The ways in which a cell goes wrong are where text is most often logged.
 	t.Step(s.Run(ctx, `const = `+canaries.New("the source of a cell with a syntax error")), failWith(), "a cell with a syntax error")
 	stopped := s.Park(ctx, fmt.Sprintf(`text(load(%s)); await tools.block(%s)`, keyJS, inputJS))

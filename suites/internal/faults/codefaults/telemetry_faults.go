@@ -43,6 +43,14 @@ var telemetryFaults = []fault{
 	{"privacy/exports-carry-no-payload", "exports a script's error", exporting(from(func(response *codepb.WaitResponse) string {
 		return response.GetLiveCell().GetCompleted().GetErrorText()
 	}))},
+	{"privacy/exports-carry-no-payload", "exports the output of an execute", exporting(from(func(event *codepb.ExecuteEvent) string {
+		return fmt.Sprint(event.GetOutcome().GetContentItems())
+	}))},
+	{"privacy/stderr-carries-no-payload", "logs the result of a cell that succeeds", onOutcome(func(_ *call, outcome *codepb.ExecutionOutcome) {
+		if completed := outcome.GetCompleted(); completed != nil && completed.GetErrorText() == "" {
+			fmt.Fprintln(os.Stderr, outcome.GetContentItems())
+		}
+	})},
 	{"privacy/stderr-carries-no-payload", "logs notifications", onResponse(func(_ *call, event *codepb.SessionEvent) {
 		fmt.Fprintln(os.Stderr, event.GetNotification().GetText())
 	})},
