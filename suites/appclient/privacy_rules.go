@@ -12,6 +12,7 @@ import (
 	"github.com/peerproof/peerproof/fakes/appserver"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 )
 
@@ -45,8 +46,16 @@ var _ = rule("app-client/privacy/key-travels-only-in-login", func(ctx context.Co
 var allowedVariables = []string{"CODEX_HOME", "NO_COLOR", "PATH", "SystemRoot", "WINDIR", "TMPDIR", "TEMP", "TMP", "LANG", "LC_ALL"}
 
 var _ = rule("app-client/privacy/environment-is-allow-listed", func(ctx context.Context, t *client) {
+	t.expectOnlyVariables(ctx, allowedVariables)
+	if slices.Contains(t.latest.adapter.hello.Features, string(spec.Subscription)) {
+		t.expectOnlyVariables(ctx, slices.Concat(allowedVariables, []string{"HOME"}),
+			subscribed("HOME", login(rand.Text())), when("the call uses a subscription"))
+	}
+})
+
+func (t *client) expectOnlyVariables(ctx context.Context, allowed []string, options ...option) {
 	var planted harness.Canaries
-	call := t.Call(ctx, appserver.Script{}, func(c *call) {
+	call := t.Call(ctx, appserver.Script{}, append(options, func(c *call) {
 		// The last has a name that no list of forbidden ones can hold.
 		for _, name := range []string{"CODEX_API_KEY", "ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "X" + rand.Text()} {
 			c.run.Env[name] = planted.New("the variable " + name)
@@ -56,17 +65,17 @@ var _ = rule("app-client/privacy/environment-is-allow-listed", func(ctx context.
 			c.run.Env[name] = t.Collector.URL() + "/" + planted.New("the variable "+name)
 		}
 		c.run.Env["NODE_OPTIONS"] = strings.TrimSpace(c.run.Env["NODE_OPTIONS"] + " --no-deprecation")
-	})
+	})...)
 	server := call.Server(ctx)
 
-	extra := slices.DeleteFunc(slices.Sorted(maps.Keys(server.Env)), func(name string) bool { return slices.Contains(allowedVariables, name) })
+	extra := slices.DeleteFunc(slices.Sorted(maps.Keys(server.Env)), func(name string) bool { return slices.Contains(allowed, name) })
 	if len(extra) > 0 {
-		call.Fails("no variables but "+strings.Join(allowedVariables, " "), "also "+text.Clip(strings.Join(extra, " "), 600))
+		call.Fails("no variables but "+strings.Join(allowed, " "), "also "+text.Clip(strings.Join(extra, " "), 600))
 	}
 	call.expectPrivateHome(server)
 	call.Completes(ctx)
 	call.expectUnsent(planted, "")
-})
+}
 
 func (c *call) expectPrivateHome(server *appserver.Process) {
 	const expected = "CODEX_HOME to name a new folder"

@@ -25,6 +25,11 @@ var privacyFaults = []fault{
 	{"privacy/environment-is-allow-listed", "uses the user's CODEX_HOME", launching(func(s *shim, cmd *exec.Cmd) {
 		cmd.Env = append(cmd.Env, "CODEX_HOME="+s.Env["CODEX_HOME"])
 	})},
+	{"privacy/environment-is-allow-listed", "passes a base URL on, for a subscription", launching(func(s *shim, cmd *exec.Cmd) {
+		if _, err := os.Stat(userLogin(s.Env)); err == nil {
+			cmd.Env = append(cmd.Env, "OPENAI_BASE_URL="+s.Env["OPENAI_BASE_URL"])
+		}
+	})},
 	{"privacy/workspace-is-private", "puts a file in the workspace", launching(func(*shim, *exec.Cmd) { leaving("AGENTS.md") })},
 	{"privacy/workspace-is-private", "lets others read its root", launching(func(*shim, *exec.Cmd) { check(os.Chmod("..", 0o755)) })},
 	{"privacy/provider-text-is-not-echoed", "repeats the provider's message", echoingKey},
