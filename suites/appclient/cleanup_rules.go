@@ -55,6 +55,10 @@ var _ = rule("app-client/teardown/home-outlives-the-server", func(ctx context.Co
 	try("the turn succeeds", turn(watched), false)
 	try("the turn fails", turn(watched, appserver.FailTurn{Message: "no luck"}), false)
 	try("the call is cancelled", turn(watched, hang), true)
+	try("the server exits during start-up", on("initialize", watched, appserver.Exit{Code: 1}), false)
+
+	late, _ := t.TimesOut(ctx, turn(watched), (*call).atGate, when("the deadline passes"))
+	late.expectRemoved(late.PrivateFolders(ctx))
 }, harness.Lengthy)
 
 var _ = rule("app-client/teardown/receipt-failure-still-cleans", func(ctx context.Context, t *client) {

@@ -16,6 +16,12 @@ var (
 	leavingHome = returning(func(r *relay, _ *adapterwire.Done) { check(os.MkdirAll(r.await(appserver.Started).Home.Path, 0o700)) })
 )
 
+func leavingHomeAfter(class string) hooks {
+	return hooks{done: func(r *relay, done *adapterwire.Done) bool {
+		return done.Error == nil || done.Error.Class != class || leavingHome.done(r, done)
+	}}
+}
+
 var teardownFaults = []fault{
 	{"teardown/deadline-stops-the-group-gracefully", "gives no grace", asking(func(run *adapterwire.Run) { run.GraceMs = 0 })},
 	{"teardown/deadline-stops-the-group-gracefully", "reports the timeout before the group is gone", failingEarly},
@@ -32,6 +38,8 @@ var teardownFaults = []fault{
 	{"teardown/past-deadline-spawns-nothing", "checks the deadline only after the spawn", asking(func(run *adapterwire.Run) { run.TimeoutMs = 5000 })},
 	{"teardown/home-outlives-the-server", "removes the home as the stop begins", hooks{stdinEnd: func(*shim) { check(os.RemoveAll(os.Getenv("CODEX_HOME"))) }}},
 	{"teardown/home-outlives-the-server", "leaves the home", leavingHome},
+	{"teardown/home-outlives-the-server", "leaves the home after an early exit", leavingHomeAfter("early-exit")},
+	{"teardown/home-outlives-the-server", "leaves the home after a timeout", leavingHomeAfter("timeout")},
 	{"teardown/receipt-failure-still-cleans", "skips the cleanup", leavingHome},
 	{"teardown/receipt-failure-still-cleans", "swallows the callback's error", hidingErrors},
 	{"teardown/refreshed-login-is-written-back", "loses the refreshed login", returning(func(r *relay, _ *adapterwire.Done) { leaving(r.userLogin()) })},
