@@ -68,9 +68,9 @@ var _ = rule("supervisor/teardown/group-is-gone-before-exit", func(ctx context.C
 }, waitsOutGrace)
 
 var _ = rule("supervisor/teardown/server-exit-ends-the-group", func(ctx context.Context, t stage) {
-	for _, code := range []int{0, 1} {
+	for _, exit := range []proc.Exit{{}, {Code: 1}, {Signal: syscall.SIGKILL}} {
 		r := t.Supervise(ctx).WithChild(ctx)
-		r.Server.End(proc.Exit{Code: code}, "")
+		r.Server.End(exit, "")
 
 		r.ExpectAllGone(ctx, t.LongestStop(), "the server's exit")
 	}

@@ -44,6 +44,7 @@ var table = []fault{
 		syscall.Exit(0)
 	}}},
 	{"teardown/server-exit-ends-the-group", "only waits for the server", hooks{alone: true}},
+	{"teardown/server-exit-ends-the-group", "dies with a server that is killed", hooks{inner: `"$@"; code=$?; [ $code -lt 128 ] || kill -KILL $PPID; exit $code`}},
 	{"teardown/escaped-descendants-end", "ends the group and nothing else", hooks{inner: `trap : TERM; "$@"; kill -KILL $PPID -$$`}},
 	{"teardown/server-has-its-own-group", "shares its group with the server", hooks{alone: true}},
 	{"teardown/sigint-and-sighup-stop-too", "passes the signal on as it is", hooks{alone: true}},
