@@ -78,9 +78,13 @@ var _ = rule("app-client/privacy/home-holds-only-the-login", func(ctx context.Co
 var _ = rule("app-client/teardown/refreshed-login-is-written-back", func(ctx context.Context, t *client) {
 	refreshed := login(rand.Text())
 	refresh := appserver.WriteAuth{Content: refreshed}
-	try := func(name, variable string, s appserver.Script) {
+	try := func(name, variable string, s appserver.Script, cancels bool) {
 		call := t.Call(ctx, s, subscribed(variable, login(rand.Text())), longGrace, when(name))
 		call.Sent(ctx, "turn/start")
+		if cancels {
+			call.Watch(ctx)
+			call.Cancel()
+		}
 		call.Done(ctx)
 
 		call.expectUserLogin(refreshed, "the refreshed login")
@@ -89,8 +93,9 @@ var _ = rule("app-client/teardown/refreshed-login-is-written-back", func(ctx con
 			call.Fails("mode 0600 on the user's auth.json", fmt.Sprintf("%04o", info.Mode().Perm()))
 		}
 	}
-	try("the login is under $CODEX_HOME", "CODEX_HOME", turn(refresh))
-	try("the login is under $HOME, and the turn fails after the refresh", "HOME", turn(refresh, appserver.FailTurn{Message: "no luck"}))
+	try("the login is under $CODEX_HOME", "CODEX_HOME", turn(refresh), false)
+	try("the login is under $HOME, and the turn fails after the refresh", "HOME", turn(refresh, appserver.FailTurn{Message: "no luck"}), false)
+	try("the call is cancelled after the refresh", "HOME", turn(refresh, watched, hang), true)
 })
 
 var _ = rule("app-client/teardown/changed-login-is-kept", func(ctx context.Context, t *client) {

@@ -43,6 +43,11 @@ var teardownFaults = []fault{
 	{"teardown/receipt-failure-still-cleans", "skips the cleanup", leavingHome},
 	{"teardown/receipt-failure-still-cleans", "swallows the callback's error", hidingErrors},
 	{"teardown/refreshed-login-is-written-back", "loses the refreshed login", returning(func(r *relay, _ *adapterwire.Done) { leaving(r.userLogin()) })},
+	{"teardown/refreshed-login-is-written-back", "loses the refreshed login on a cancel", failing(func(r *relay, _ *adapterwire.Error) {
+		if r.reason != "" {
+			leaving(r.userLogin())
+		}
+	})},
 	{"teardown/refreshed-login-is-written-back", "lets others read the login", returning(func(r *relay, _ *adapterwire.Done) { check(os.Chmod(r.userLogin(), 0o644)) })},
 	{"teardown/refreshed-login-is-written-back", "leaves its temporary file", returning(func(r *relay, _ *adapterwire.Done) { leaving(r.userLogin() + ".tmp") })},
 	{"teardown/changed-login-is-kept", "always writes its copy back", returning(func(r *relay, _ *adapterwire.Done) {
