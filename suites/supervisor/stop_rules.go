@@ -60,11 +60,15 @@ var _ = rule("supervisor/teardown/escalates-to-sigkill", func(ctx context.Contex
 }, waitsOutGrace)
 
 var _ = rule("supervisor/teardown/group-is-gone-before-exit", func(ctx context.Context, t stage) {
-	r := t.SuperviseWedged(ctx)
-	r.Send(syscall.SIGTERM)
-	r.ExpectExit(ctx, t.LongestStop()+t.Wait.Courtesy, "SIGTERM")
+	signalled := t.SuperviseWedged(ctx)
+	signalled.Send(syscall.SIGTERM)
+	signalled.ExpectExit(ctx, t.LongestStop()+t.Wait.Courtesy, "SIGTERM")
+	signalled.ExpectAllGone(ctx, 0, "the supervisor's exit")
 
-	r.ExpectAllGone(ctx, 0, "the supervisor's exit")
+	closed := t.SuperviseWedged(ctx)
+	closed.CloseStdin()
+	closed.ExpectExit(ctx, t.LongestStop()+t.Wait.Courtesy, "the end of stdin")
+	closed.ExpectAllGone(ctx, 0, "the supervisor's exit, in a stop that the end of stdin began")
 }, waitsOutGrace)
 
 var _ = rule("supervisor/teardown/server-exit-ends-the-group", func(ctx context.Context, t stage) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -43,6 +44,7 @@ var table = []fault{
 		_ = good.Signal(received)
 		syscall.Exit(0)
 	}}},
+	{"teardown/group-is-gone-before-exit", "exits with the server, after the end of stdin", waitsOnlyIfSignalled()},
 	{"teardown/server-exit-ends-the-group", "only waits for the server", hooks{alone: true}},
 	{"teardown/server-exit-ends-the-group", "dies with a server that is killed", hooks{inner: `"$@"; code=$?; [ $code -lt 128 ] || kill -KILL $PPID; exit $code`}},
 	{"teardown/escaped-descendants-end", "ends the group and nothing else", hooks{inner: `trap : TERM; "$@"; kill -KILL $PPID -$$`}},
@@ -122,6 +124,23 @@ func diesOfTheSecond() func(os.Signal, *os.Process) {
 		}
 		handled = true
 		_ = good.Signal(received)
+	}
+}
+
+// waitsOnlyIfSignalled learns of the server's exit from a line that the shell prints.
+func waitsOnlyIfSignalled() hooks {
+	var signalled atomic.Bool
+	return hooks{
+		inner: `trap : TERM; "$@"; echo`,
+		signal: func(received os.Signal, good *os.Process) {
+			signalled.Store(true)
+			_ = good.Signal(received)
+		},
+		stdout: func(_ io.Writer, from io.Reader, _ *os.Process) {
+			if _, _ = from.Read(make([]byte, 1)); !signalled.Load() {
+				syscall.Exit(0)
+			}
+		},
 	}
 }
 
