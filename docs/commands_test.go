@@ -52,10 +52,8 @@ func TestCommandsOfEachPageWork(t *testing.T) {
 		}
 		t.Run(strings.TrimPrefix(page, "../"), func(t *testing.T) {
 			dir, codexHome := t.TempDir(), t.TempDir()
-			for _, name := range []string{"examples", "bin"} {
-				if err := os.Symlink(filepath.Join(clone, name), filepath.Join(dir, name)); err != nil {
-					t.Fatal(err)
-				}
+			if err := os.Symlink(filepath.Join(clone, "examples"), filepath.Join(dir, "examples")); err != nil {
+				t.Fatal(err)
 			}
 			// As a tree, so that a server which a failed page has left running goes too.
 			shell, err := proc.Start(proc.Command{
