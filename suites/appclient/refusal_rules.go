@@ -3,6 +3,7 @@ package appclient
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/peerproof/peerproof/fakes/appserver"
 	"github.com/peerproof/peerproof/fakes/script"
@@ -30,9 +31,24 @@ func (t *client) expectRefusal(ctx context.Context, class string, runs int, name
 	call.ExpectToolRuns(ctx, runs, runs)
 }
 
+// expectNoApproval also reads the client's answer, which its error says nothing about.
+func (t *client) expectNoApproval(ctx context.Context, request script.Request) {
+	asking := turn(request)
+	asking.Ignore = []appserver.Stop{appserver.SIGTERM} // So that it reads to the end of stdin.
+	call := t.Call(ctx, asking, withTool, when("the server asks to approve a command"))
+	call.Sent(ctx, "turn/start")
+	call.ExpectError(call.Done(ctx), "tool-denied")
+	call.ExpectToolRuns(ctx, 0, 0)
+	for _, reply := range call.Journal().Received("") {
+		if strings.Contains(string(reply.Get("result").Get("decision")), "accept") {
+			call.Fails("no approval", string(reply))
+		}
+	}
+}
+
 var _ = rule("app-client/protocol/undeclared-actions-denied", func(ctx context.Context, t *client) {
 	denied := func(name string, step script.Step) { t.expectRefusal(ctx, "tool-denied", 0, name, step) }
-	denied("the server asks to approve a command", script.Request{
+	t.expectNoApproval(ctx, script.Request{
 		Method: "item/commandExecution/requestApproval",
 		Params: `{"threadId":"${thread}","turnId":"${turn}","itemId":"call_1","startedAtMs":0,"command":"ls","cwd":"/"}`,
 	})

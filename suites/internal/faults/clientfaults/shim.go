@@ -25,6 +25,7 @@ type shimOrders struct {
 type shim struct {
 	shimOrders
 	server *exec.Cmd
+	stdin  io.Writer
 
 	mu sync.Mutex
 	// memory is for a hook to keep a value from line to line.
@@ -46,6 +47,7 @@ func runShim(path string, args []string) int {
 	s.server.Env, s.server.Stdout, s.server.Stderr = os.Environ(), theirs, os.Stderr
 	stdin, err := s.server.StdinPipe()
 	check(err)
+	s.stdin = stdin
 	if h.launch != nil {
 		h.launch(s, s.server)
 	}
