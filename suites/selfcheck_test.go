@@ -56,7 +56,7 @@ func TestSelfCheck(t *testing.T) {
 			t.Errorf("a peer that %s was not caught:\n%s", fault, finding)
 		case fault != "" && outcome.Unmet:
 			t.Errorf("a peer that %s was stopped before the rule's own check:\n%s", fault, finding)
-		case fault != "":
+		case fault != "" && testing.Verbose():
 			t.Logf("a peer that %s:\n%s", fault, finding)
 		}
 	}

@@ -124,6 +124,10 @@ var _ = rule("code-mode/protocol/dropped-wait-spares-the-cell", func(ctx context
 	var got reply
 	t.Poll(ctx, t.Wait.Reply, func() bool { got = r.Poll(ctx, cellID); return got.err == nil })
 	t.Check(got, yield(), "a later Wait")
+	// A host may free the observer first, and end the cell a moment later.
+	watch := r.WaitRequest(cellID)
+	watch.YieldTimeMs = uint64(briefYield.Milliseconds())
+	t.Check(unary(ctx, t, r.rpc.Wait, watch), yield(), "a Wait after that one")
 }, overGRPC)
 
 // OpenCatalog starts a session whose revision 1 has the tool a.

@@ -103,12 +103,20 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "application/grpc")
 	if c.outlivesClient {
 		ctx = context.WithoutCancel(ctx)
+	} else if r.dropped != nil {
+		// The hook acts before the good host learns of the drop, so that it cannot lose a race.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(request.Context(), func() {
+			c.run(r.dropped)
+			cancel()
+		})()
 	}
 	if !c.answered && !c.stalled {
 		c.forward(ctx, w, frame)
 	}
 	if ctx.Err() != nil {
-		c.run(r.dropped)
 		return
 	}
 	if c.run(r.status); c.stalled {
