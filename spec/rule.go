@@ -5,6 +5,7 @@ package spec
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Contract is the promise that a rule belongs to.
@@ -83,14 +84,22 @@ func Rules() []Rule {
 
 // Lookup finds a rule by its id.
 func Lookup(id string) (Rule, bool) {
-	profile, _ := ProfileOf(Rule{ID: id}.Role())
-	for _, group := range profile.rules {
-		if i := slices.IndexFunc(group, func(r Rule) bool { return r.ID == id }); i >= 0 {
-			return group[i], true
+	rule, found := rulesByID()[id]
+	return rule, found
+}
+
+// rulesByID is built once, since every case looks up its rule at each start of the executable.
+var rulesByID = sync.OnceValue(func() map[string]Rule {
+	byID := map[string]Rule{}
+	for _, profile := range Profiles() {
+		for _, group := range profile.rules {
+			for _, rule := range group {
+				byID[rule.ID] = rule
+			}
 		}
 	}
-	return Rule{}, false
-}
+	return byID
+})
 
 func must(id, statement, basis string, features ...Feature) Rule {
 	// Never nil, so that JSON shows an empty list.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,7 +21,8 @@ import (
 
 const scope = "github.com/peerproof/peerproof/reference/execserver"
 
-var validToolCallID = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,256}$`)
+// Compiled at first use: the repeat would add a millisecond to every start.
+var validToolCallID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,256}$`) })
 
 var knownMethods = []string{"CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"}
 
@@ -97,7 +99,7 @@ func (t telemetry) newLaunch(caller context.Context, over link, metadata *execwi
 	if metadata != nil && metadata.ThreadID != nil {
 		add(execwire.AttrConversationID, *metadata.ThreadID)
 	}
-	if metadata != nil && metadata.ToolCallID != nil && validToolCallID.MatchString(*metadata.ToolCallID) {
+	if metadata != nil && metadata.ToolCallID != nil && validToolCallID().MatchString(*metadata.ToolCallID) {
 		add(execwire.AttrToolCallID, *metadata.ToolCallID)
 	}
 	return l

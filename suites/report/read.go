@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -121,14 +122,17 @@ func describeJSON(err error, data []byte) error {
 }
 
 // The catalogue is not asked, since another Peerproof may know other rules.
-var ruleID = regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}/[\w.-]{1,200}$`)
+var ruleID = sync.OnceValue(func() *regexp.Regexp {
+	// Compiled at first use: the repeats would add a millisecond to every start.
+	return regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}/[\w.-]{1,200}$`)
+})
 
 func (r Report) validate() error {
 	seen := map[string]bool{}
 	for i, result := range r.Results {
 		rule := spec.Rule{ID: result.Rule}
 		switch {
-		case !ruleID.MatchString(rule.ID):
+		case !ruleID().MatchString(rule.ID):
 			return fmt.Errorf("result %d: the rule %q is not ROLE/CONTRACT/name", i+1, text.Clip(rule.ID, 100))
 		case seen[rule.ID]:
 			return fmt.Errorf("%s has two results", rule.ID)
