@@ -14,6 +14,7 @@ import (
 	"github.com/peerproof/peerproof/suites/internal/faults/codefaults"
 	"github.com/peerproof/peerproof/suites/internal/faults/execfaults"
 	"github.com/peerproof/peerproof/suites/internal/faults/supervisorfaults"
+	"github.com/peerproof/peerproof/suites/internal/harness"
 	"github.com/peerproof/peerproof/suites/target"
 )
 
@@ -39,7 +40,7 @@ func TestEveryRuleHasACaseAndAFault(t *testing.T) {
 		all = append(all, set.Faults...)
 	}
 	for _, rule := range spec.Rules() {
-		if !suiteOf(rule.Role()).Covers(rule.ID) {
+		if !harness.SuiteOf(rule.Role()).Covers(rule.ID) {
 			t.Errorf("%s has no case", rule.ID)
 		}
 		if !slices.ContainsFunc(all, func(f faults.Fault) bool { return f.Rule == rule.ID }) {

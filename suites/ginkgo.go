@@ -27,7 +27,7 @@ func Register(t target.Target, filter Filter) bool {
 			if err := harness.PreventCaching(); err != nil {
 				ginkgo.Fail(err.Error())
 			}
-			suite, job := suiteOf(rule.Role()), jobFor(t, rule.Role(), rule.ID)
+			suite, job := harness.SuiteOf(rule.Role()), jobFor(t, rule.Role(), rule.ID)
 			if why := suite.Inapplicable(job); why != "" {
 				ginkgo.Skip(why)
 			}

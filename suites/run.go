@@ -106,12 +106,12 @@ func (r *run) pool() runner.Pool {
 	return pool
 }
 
-func deadlineOf(job harness.Job) time.Duration { return suiteOf(job.Role).Deadline(job) }
+func deadlineOf(job harness.Job) time.Duration { return harness.SuiteOf(job.Role).Deadline(job) }
 
 // applicable settles the rules that do not apply, and returns the others.
 func (r *run) applicable() (pending []int) {
 	for i, rule := range r.rules {
-		if why := suiteOf(rule.Role()).Inapplicable(r.job(i)); why != "" {
+		if why := harness.SuiteOf(rule.Role()).Inapplicable(r.job(i)); why != "" {
 			r.record(i, harness.Outcome{Status: harness.Inapplicable, Message: why})
 		} else {
 			pending = append(pending, i)
@@ -150,7 +150,7 @@ func diagnosis(probe harness.Outcome) harness.Outcome {
 
 func (r *run) runCases(ctx context.Context, pending []int) {
 	// Lengthy cases go first, so that the run does not end waiting for one of them.
-	isLengthy := func(i int) bool { return suiteOf(r.rules[i].Role()).IsLengthy(r.rules[i].ID) }
+	isLengthy := func(i int) bool { return harness.SuiteOf(r.rules[i].Role()).IsLengthy(r.rules[i].ID) }
 	brief := slices.DeleteFunc(slices.Clone(pending), isLengthy)
 	pending = append(slices.DeleteFunc(pending, func(i int) bool { return !isLengthy(i) }), brief...)
 

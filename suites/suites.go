@@ -10,21 +10,16 @@ import (
 	"sync/atomic"
 
 	"github.com/peerproof/peerproof/spec"
-	"github.com/peerproof/peerproof/suites/appclient"
-	"github.com/peerproof/peerproof/suites/codemode"
-	"github.com/peerproof/peerproof/suites/execserver"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 	"github.com/peerproof/peerproof/suites/internal/runner"
-	"github.com/peerproof/peerproof/suites/supervisor"
 	"github.com/peerproof/peerproof/suites/target"
-)
 
-var all = []*harness.Suite{
-	execserver.Suite,
-	codemode.Suite,
-	supervisor.Suite,
-	appclient.Suite,
-}
+	// Each defines the suite of its role.
+	_ "github.com/peerproof/peerproof/suites/appclient"
+	_ "github.com/peerproof/peerproof/suites/codemode"
+	_ "github.com/peerproof/peerproof/suites/execserver"
+	_ "github.com/peerproof/peerproof/suites/supervisor"
+)
 
 var servesWorkers atomic.Bool
 
@@ -34,22 +29,18 @@ var servesWorkers atomic.Bool
 func ServeWorker() {
 	servesWorkers.Store(true)
 	runner.ServeIfWorker(func(ctx context.Context, job harness.Job) harness.Outcome {
-		return suiteOf(job.Role).Execute(ctx, job)
+		return harness.SuiteOf(job.Role).Execute(ctx, job)
 	})
-}
-
-func suiteOf(role spec.Role) *harness.Suite {
-	return all[slices.IndexFunc(all, func(suite *harness.Suite) bool { return suite.Role == role })]
 }
 
 // Reference is the built-in reference of every role. The arguments are the command
 // that stands for `peerproof reference`.
 func Reference(command ...string) target.Target {
 	reference := target.Target{Roles: map[spec.Role]target.Program{}}
-	for _, suite := range all {
-		program := suite.Reference
+	for _, role := range spec.Roles() {
+		program := harness.SuiteOf(role).Reference
 		program.Command = slices.Concat(command, program.Command)
-		reference.Roles[suite.Role] = program
+		reference.Roles[role] = program
 	}
 	return reference
 }

@@ -18,15 +18,14 @@ const (
 	longestStop = "longest-stop"
 )
 
-// Suite is for package suites.
-var Suite = &harness.Suite{
+var suite = harness.Define(harness.Suite{
 	Role:      spec.AppClient,
 	Reference: target.Program{Command: []string{"app-client"}},
 	Probe:     probe,
-}
+})
 
 func rule(id string, body func(context.Context, *client), options ...harness.Option) bool {
-	return Suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, newClient(c)) }, options...)
+	return suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, newClient(c)) }, options...)
 }
 
 // probe wants a hello, and the fake started. What comes of that is for the rules to judge.

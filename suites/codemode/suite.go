@@ -23,8 +23,7 @@ const (
 // that checks the built-in reference.
 const ReferenceName = "reference"
 
-// Suite is for package suites.
-var Suite = &harness.Suite{
+var suite = harness.Define(harness.Suite{
 	Role: spec.CodeMode,
 	Reference: target.Program{
 		Command:    []string{"code-mode-host"},
@@ -34,7 +33,7 @@ var Suite = &harness.Suite{
 		Timings:    map[string]time.Duration{defaultYield: 300 * time.Millisecond},
 	},
 	Probe: probe,
-}
+})
 
 // Register names a Go implementation, and returns the program that checks it in
 // process. Each case calls start for a fresh host, and calls stop, unless that is nil,
@@ -55,7 +54,7 @@ var (
 )
 
 func rule(id string, body func(context.Context, *host), options ...harness.Option) bool {
-	return Suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, &host{Case: c}) }, options...)
+	return suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, &host{Case: c}) }, options...)
 }
 
 // probe wants a session and any outcome of a cell. What the outcome says is for the

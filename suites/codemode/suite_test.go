@@ -32,7 +32,7 @@ func expectAllHold(t *testing.T, program target.Program, atLeast int) {
 		if rule.Role() != spec.CodeMode {
 			continue
 		}
-		switch got := codemode.Suite.Execute(t.Context(), harness.Job{Role: spec.CodeMode, Rule: rule.ID, Program: program}); got.Status {
+		switch got := harness.SuiteOf(spec.CodeMode).Execute(t.Context(), harness.Job{Role: spec.CodeMode, Rule: rule.ID, Program: program}); got.Status {
 		case harness.Held:
 			held++
 		case harness.Broken, harness.Errored:
@@ -71,7 +71,7 @@ func TestATransportThatTheTargetCannotHaveIsAnError(t *testing.T) {
 		"codemode.Register": {Command: []string{"true"}, Transports: []spec.Transport{spec.Direct}},
 		"needs a command":   {InProcess: codemode.ReferenceName},
 	} {
-		got := codemode.Suite.Execute(t.Context(), harness.Job{Role: spec.CodeMode, Program: program})
+		got := harness.SuiteOf(spec.CodeMode).Execute(t.Context(), harness.Job{Role: spec.CodeMode, Program: program})
 		if got.Status != harness.Errored || !strings.Contains(got.Message, want) {
 			t.Errorf("status %d, %q; want an error with %q", got.Status, got.Message, want)
 		}

@@ -20,8 +20,7 @@ const (
 	pingInterval    = "ping-interval"
 )
 
-// Suite is for package suites.
-var Suite = &harness.Suite{
+var suite = harness.Define(harness.Suite{
 	Role: spec.ExecServer,
 	Reference: target.Program{
 		Command: []string{"exec-server"},
@@ -33,12 +32,12 @@ var Suite = &harness.Suite{
 		},
 	},
 	Probe: probe,
-}
+})
 
 var overWebSocket = harness.Over(spec.WebSocket)
 
 func rule(id string, body func(context.Context, *server), options ...harness.Option) bool {
-	return Suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, newServer(ctx, c)) }, options...)
+	return suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, newServer(ctx, c)) }, options...)
 }
 
 // probe wants a handshake and any answer to a start. What the answer says is for

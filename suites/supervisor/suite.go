@@ -20,8 +20,7 @@ const (
 	ownerPID  = "owner"
 )
 
-// Suite is for package suites.
-var Suite = &harness.Suite{
+var suite = harness.Define(harness.Suite{
 	Role: spec.Supervisor,
 	Reference: target.Program{
 		Command: []string{"supervise", "--owner={owner}", "--drain=500ms", "--term-grace=1s", "--"},
@@ -29,7 +28,7 @@ var Suite = &harness.Suite{
 		Timings: map[string]time.Duration{drain: 500 * time.Millisecond, termGrace: time.Second},
 	},
 	Probe: func(ctx context.Context, c *harness.Case) { stage{c}.Supervise(ctx) },
-}
+})
 
 var (
 	waitsOutDrain = harness.WaitsOut(drain)
@@ -37,5 +36,5 @@ var (
 )
 
 func rule(id string, body func(context.Context, stage), options ...harness.Option) bool {
-	return Suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, stage{c}) }, options...)
+	return suite.Add(id, func(ctx context.Context, c *harness.Case) { body(ctx, stage{c}) }, options...)
 }

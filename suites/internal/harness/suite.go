@@ -33,6 +33,18 @@ type Suite struct {
 	cases map[string]*definition
 }
 
+// suites is filled while the roles' packages are initialised, and only read afterwards.
+var suites = map[spec.Role]*Suite{}
+
+// Define makes the suite the one of its role. So a role's package exports nothing.
+func Define(suite Suite) *Suite {
+	suites[suite.Role] = &suite
+	return &suite
+}
+
+// SuiteOf returns the suite of a role whose package is linked.
+func SuiteOf(role spec.Role) *Suite { return suites[role] }
+
 type definition struct {
 	body        Body
 	transports  []spec.Transport

@@ -5,14 +5,12 @@ package clientfaults
 
 import (
 	"os/exec"
-	"slices"
 
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/selfexec"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/adapterwire"
 	"github.com/peerproof/peerproof/suites/internal/faults"
-	"github.com/peerproof/peerproof/suites/target"
 )
 
 const (
@@ -36,24 +34,9 @@ type hooks struct {
 	lingers bool
 }
 
-type fault struct {
-	// rule is the id without the role.
-	rule, name string
-	hooks
-}
+type fault faults.Row[hooks]
 
-func (f fault) key() string { return f.rule + ": " + f.name }
-
-func table() []fault { return slices.Concat(coreFaults, lockedFaults, privacyFaults, teardownFaults) }
-
-func hooksOf(key string) hooks {
-	for _, f := range table() {
-		if f.key() == key {
-			return f.hooks
-		}
-	}
-	return hooks{}
-}
+var table = faults.NewTable(spec.AppClient, coreFaults, lockedFaults, privacyFaults, teardownFaults)
 
 func init() {
 	selfexec.Register(relayHelper, func(args []string) int { return runRelay(args[0], args[1:]) })
@@ -61,16 +44,4 @@ func init() {
 }
 
 // Set returns the faults.
-func Set() faults.Set {
-	wrap := func(key string) faults.Wrap {
-		return func(good target.Program) target.Program {
-			good.Command = slices.Concat(selfexec.Argv(relayHelper, key), good.Command)
-			return good
-		}
-	}
-	set := faults.Set{Role: spec.AppClient, Control: wrap("none")}
-	for _, f := range table() {
-		set.Faults = append(set.Faults, faults.Fault{Rule: string(spec.AppClient) + "/" + f.rule, Name: f.name, Wrap: wrap(f.key())})
-	}
-	return set
-}
+func Set() faults.Set { return table.Set(relayHelper, nil) }

@@ -31,7 +31,7 @@ type relay struct {
 }
 
 func runRelay(key string, argv []string) int {
-	r := &relay{hooks: hooksOf(key), key: key}
+	r := &relay{hooks: table.Hooks(key), key: key}
 	good := exec.Command(argv[0], argv[1:]...)
 	good.Stderr = os.Stderr
 	stdin, err := good.StdinPipe()

@@ -37,7 +37,7 @@ func runShim(path string, args []string) int {
 	orders, err := os.ReadFile(path + ".json")
 	check(err)
 	check(json.Unmarshal(orders, &s.shimOrders))
-	h := hooksOf(s.Fault)
+	h := table.Hooks(s.Fault)
 	// The server is in our group, so it gets each signal by itself.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGPIPE)
 

@@ -4,8 +4,6 @@
 package codefaults
 
 import (
-	"slices"
-
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/proto"
 
@@ -19,10 +17,7 @@ import (
 	"github.com/peerproof/peerproof/suites/target"
 )
 
-const (
-	relayHelper = "code-mode-fault"
-	control     = "no fault"
-)
+const relayHelper = "code-mode-fault"
 
 // hooks run one at a time. Any may be nil.
 type hooks struct {
@@ -42,33 +37,19 @@ type hooks struct {
 	session func(codewire.Session) codewire.Session
 }
 
-type fault struct {
-	// rule is the id without the role.
-	rule, name string
-	hooks
-}
+type fault faults.Row[hooks]
 
-func (f fault) key() string { return f.rule + ": " + f.name }
-
-func table() []fault {
-	return slices.Concat(
-		cellFaults, callbackFaults, scriptFaults, outputFaults, grpcFaults, telemetryFaults, teardownFaults, framedFaults, sessionFaults,
-	)
-}
+var table = faults.NewTable(spec.CodeMode,
+	cellFaults, callbackFaults, scriptFaults, outputFaults, grpcFaults, telemetryFaults, teardownFaults, framedFaults, sessionFaults,
+)
 
 func init() {
-	selfexec.Register(relayHelper, func(args []string) int {
-		var chosen hooks
-		for _, f := range table() {
-			if f.key() == args[0] {
-				chosen = f.hooks
-			}
+	selfexec.Register(relayHelper, func(args []string) int { return runRelay(table.Hooks(args[0]), args[1:]) })
+	inprocess.Register(faults.Control, wrapping(func(good codewire.Session) codewire.Session { return &session{Session: good} }))
+	for _, key := range table.Keys() {
+		if wrap := table.Hooks(key).session; wrap != nil {
+			inprocess.Register(key, wrapping(wrap))
 		}
-		return runRelay(chosen, args[1:])
-	})
-	inprocess.Register(control, wrapping(func(good codewire.Session) codewire.Session { return &session{Session: good} }))
-	for _, f := range sessionFaults {
-		inprocess.Register(f.key(), wrapping(f.session))
 	}
 }
 
@@ -81,26 +62,16 @@ func wrapping(wrap func(codewire.Session) codewire.Session) inprocess.Start {
 
 // Set returns the faults.
 func Set() faults.Set {
-	set := faults.Set{Role: spec.CodeMode, Control: behind(control)}
-	for _, f := range table() {
+	return table.Set(relayHelper, func(key string, program *target.Program) {
+		program.InProcess = key
 		// The case must use a transport that the fault is on.
-		transports := []spec.Transport{spec.GRPC, spec.GRPCTCP}
-		if f.frame != nil {
-			transports = []spec.Transport{spec.Framed}
-		} else if f.session != nil {
-			transports = []spec.Transport{spec.Direct}
+		switch hooks := table.Hooks(key); {
+		case hooks.frame != nil:
+			program.Transports = []spec.Transport{spec.Framed}
+		case hooks.session != nil:
+			program.Transports = []spec.Transport{spec.Direct}
+		case key != faults.Control:
+			program.Transports = []spec.Transport{spec.GRPC, spec.GRPCTCP}
 		}
-		set.Faults = append(set.Faults, faults.Fault{Rule: string(spec.CodeMode) + "/" + f.rule, Name: f.name, Wrap: behind(f.key(), transports...)})
-	}
-	return set
-}
-
-func behind(key string, transports ...spec.Transport) faults.Wrap {
-	return func(good target.Program) target.Program {
-		good.Command, good.InProcess = append(selfexec.Argv(relayHelper, key), good.Command...), key
-		if transports != nil {
-			good.Transports = transports
-		}
-		return good
-	}
+	})
 }

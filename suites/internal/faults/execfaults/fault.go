@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"slices"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -15,7 +14,6 @@ import (
 	"github.com/peerproof/peerproof/internal/selfexec"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/internal/faults"
-	"github.com/peerproof/peerproof/suites/target"
 )
 
 const relayHelper = "exec-server-fault"
@@ -47,47 +45,18 @@ type hooks struct {
 	exitStatus int
 }
 
-type fault struct {
-	// rule is the id without the role.
-	rule, name string
-	hooks
-}
+type fault faults.Row[hooks]
 
-func (f fault) key() string { return f.rule + ": " + f.name }
-
-func table() []fault {
-	return slices.Concat(
-		transportFaults, envelopeFaults, orderingFaults, sessionFaults,
-		startFaults, outputFaults, readFaults, controlFaults, environmentFaults,
-		privacyFaults, spanFaults, teardownFaults,
-		fileFaults, httpFaults, sandboxFaults, proxyFaults, authFaults, remoteFaults,
-	)
-}
+var table = faults.NewTable(spec.ExecServer,
+	transportFaults, envelopeFaults, orderingFaults, sessionFaults,
+	startFaults, outputFaults, readFaults, controlFaults, environmentFaults,
+	privacyFaults, spanFaults, teardownFaults,
+	fileFaults, httpFaults, sandboxFaults, proxyFaults, authFaults, remoteFaults,
+)
 
 func init() {
-	selfexec.Register(relayHelper, func(args []string) int {
-		var chosen hooks
-		for _, f := range table() {
-			if f.key() == args[0] {
-				chosen = f.hooks
-			}
-		}
-		return runRelay(chosen, args[1:])
-	})
+	selfexec.Register(relayHelper, func(args []string) int { return runRelay(table.Hooks(args[0]), args[1:]) })
 }
 
 // Set returns the faults.
-func Set() faults.Set {
-	set := faults.Set{Role: spec.ExecServer, Control: behindRelay("none")}
-	for _, f := range table() {
-		set.Faults = append(set.Faults, faults.Fault{Rule: string(spec.ExecServer) + "/" + f.rule, Name: f.name, Wrap: behindRelay(f.key())})
-	}
-	return set
-}
-
-func behindRelay(key string) faults.Wrap {
-	return func(good target.Program) target.Program {
-		good.Command = append(selfexec.Argv(relayHelper, key), good.Command...)
-		return good
-	}
-}
+func Set() faults.Set { return table.Set(relayHelper, nil) }

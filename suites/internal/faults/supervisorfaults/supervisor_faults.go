@@ -14,7 +14,7 @@ import (
 	"github.com/peerproof/peerproof/internal/proc"
 )
 
-var table = []fault{
+var supervisorFaults = []fault{
 	{"protocol/relays-streams-and-exit", "loses the last output", hooks{stdout: rewriting(func(all []byte) []byte { return all[:len(all)-100] })}},
 	{"protocol/relays-streams-and-exit", "decodes output as UTF-8", hooks{stdout: rewriting(func(all []byte) []byte { return bytes.ToValidUTF8(all, []byte("?")) })}},
 	{"protocol/relays-streams-and-exit", "adds a line to stderr", hooks{stderr: rewriting(func(all []byte) []byte { return append(all, "server exited\n"...) })}},
