@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"maps"
 	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/segmentio/asm/base64"
 
 	"github.com/peerproof/peerproof/internal/event"
 	"github.com/peerproof/peerproof/reference/execserver/internal/sandbox"
@@ -68,13 +69,18 @@ func (o *output) write(stream execwire.Stream, data []byte) {
 	}
 }
 
-// encodeChunk is written out because nearly all of the server's bytes pass here.
+// encodeChunk is written out, with a vectorised base64, because nearly all of the
+// server's bytes pass here.
 func (o *output) encodeChunk(seq uint64, stream execwire.Stream, data []byte) []byte {
 	const fixedText = 64
-	message := make([]byte, 0, len(o.prefix)+fixedText+base64.StdEncoding.EncodedLen(len(data)))
+	encodedBytes := base64.StdEncoding.EncodedLen(len(data))
+	message := make([]byte, 0, len(o.prefix)+fixedText+encodedBytes)
 	message = strconv.AppendUint(append(append(message, o.prefix...), `,"seq":`...), seq, 10)
 	message = append(append(append(message, `,"stream":"`...), stream...), `","chunk":"`...)
-	return append(base64.StdEncoding.AppendEncode(message, data), `"}}`...)
+	start := len(message)
+	message = slices.Grow(message, encodedBytes)[:start+encodedBytes]
+	base64.StdEncoding.Encode(message[start:], data)
+	return append(message, `"}}`...)
 }
 
 func (o *output) retain(chunk execwire.Chunk) {

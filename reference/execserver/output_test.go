@@ -2,6 +2,7 @@ package execserver
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -21,8 +22,11 @@ func TestPagingReturnsTheNewestOutputExactlyOnce(t *testing.T) {
 			}
 			notified = append(notified, chunk.Data...)
 		})
-		for i, size := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 100, 8192, 8193, 300_000}), 0, 8).Draw(t, "writes") {
-			data := bytes.Repeat([]byte{byte(i)}, size)
+		sizes := rapid.OneOf(rapid.IntRange(0, 100), rapid.SampledFrom([]int{8192, 8193, 300_000}))
+		noise := rand.NewChaCha8([32]byte{})
+		for _, size := range rapid.SliceOfN(sizes, 0, 8).Draw(t, "writes") {
+			data := make([]byte, size)
+			_, _ = noise.Read(data)
 			written = append(written, data...)
 			out.write(execwire.Stdout, data)
 		}
