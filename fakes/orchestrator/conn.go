@@ -154,6 +154,10 @@ func (c *Conn) enqueue(f frame) {
 	c.mu.Broadcast()
 }
 
+func (c *Conn) flush(ctx context.Context) error {
+	return c.mu.Until(ctx, func() bool { return len(c.outbox) == 0 || c.closed })
+}
+
 // SendRaw sends any bytes: as one text message on a WebSocket, and just as they
 // are, with no newline added, on a stream.
 func (c *Conn) SendRaw(data []byte) {
@@ -201,7 +205,7 @@ func (c *Conn) Pause() (resume func()) {
 // CloseWrite sends what is queued and then ends our half: the server's stdin, or
 // one direction of the TCP connection. Messages can still be received.
 func (c *Conn) CloseWrite(ctx context.Context) error {
-	if err := c.mu.Until(ctx, func() bool { return len(c.outbox) == 0 || c.closed }); err != nil {
+	if err := c.flush(ctx); err != nil {
 		return err
 	}
 	c.options.Transcript.Eventf(c.options.Name, "we close our half of the connection")

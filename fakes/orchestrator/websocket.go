@@ -56,11 +56,15 @@ func Dial(ctx context.Context, url string, options Options) (*Conn, error) {
 	return conn.run(webSocketLink{ws: ws, socket: socket.Load()}), nil
 }
 
-// Ping sends a WebSocket ping and waits for its pong.
+// Ping sends a WebSocket ping after what is queued, and waits for its pong. So it shows
+// that the server has read even a request that it does not answer yet.
 func (c *Conn) Ping(ctx context.Context) error {
 	link, ok := c.link.(webSocketLink)
 	if !ok {
 		return errors.New("only a WebSocket has pings")
+	}
+	if err := c.flush(ctx); err != nil {
+		return err
 	}
 	c.options.Transcript.Eventf(c.options.Name, "we ping")
 	return link.ws.Ping(ctx)

@@ -109,6 +109,14 @@ func (p *child) SendRead(params execwire.ReadParams, options ...orchestrator.Opt
 	return p.c.Send(execwire.MethodRead, params, options...)
 }
 
+// LongPoll leaves a read waiting on a WebSocket, so that what another connection does
+// next cannot overtake it. No rule demands a pong during a read, so it may not come.
+func (p *child) LongPoll(ctx context.Context) *orchestrator.Call {
+	poll := p.SendRead(execwire.ReadParams{WaitMs: longPoll})
+	_ = p.c.Ping(p.c.t.Within(ctx, p.c.t.Wait.Reply))
+	return poll
+}
+
 // Retained is the decoded result of a read.
 func (p *child) Retained(ctx context.Context, params execwire.ReadParams) execwire.ReadResult {
 	return decode[execwire.ReadResult](p.c.t, p.Read(ctx, params))

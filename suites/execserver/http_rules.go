@@ -207,6 +207,7 @@ var _ = rule("exec-server/protocol/http-header-hides-own-keys", func(ctx context
 	for _, name := range []string{"OPENAI_API_KEY", "CODEX_API_KEY"} {
 		Expect(c.Call(ctx, execwire.MethodHTTPRequest, withVariable(site, name))).To(beRefused(jsonrpc.CodeInvalidParams), "the variable %s", name)
 	}
+	Expect(site.Connections(ctx)).To(be(0), "connections to the site")
 }, harness.NeedsLaunch)
 
 var _ = rule("exec-server/teardown/http-stream-ends-with-its-connection", func(ctx context.Context, t *server) {

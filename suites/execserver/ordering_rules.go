@@ -57,7 +57,7 @@ var _ = rule("exec-server/protocol/replies-keep-request-order", func(ctx context
 var _ = rule("exec-server/protocol/notifications-flow-during-a-long-poll", func(ctx context.Context, t *server) {
 	c, gate := t.Connect(ctx), t.NewGate(ctx)
 	talker := c.Start(ctx, t.Shell(passGate+"; echo spoken"))
-	c.Start(ctx, t.Shell(idle)).SendRead(execwire.ReadParams{WaitMs: longPoll})
+	c.Start(ctx, t.Shell(idle)).LongPoll(ctx)
 	gate.Open(ctx)
 
 	Expect(talker.Observe(ctx, printed("spoken\n")).Output()).To(be("spoken\n"), "the notified output of another process")

@@ -70,7 +70,7 @@ var _ = rule("exec-server/protocol/read-honours-max-bytes", func(ctx context.Con
 
 var _ = rule("exec-server/protocol/read-waits-for-output", func(ctx context.Context, t *server) {
 	c, gate := t.Connect(ctx), t.NewGate(ctx)
-	poll := c.Start(ctx, t.Shell(passGate+"; printf x; "+idle)).SendRead(execwire.ReadParams{WaitMs: longPoll})
+	poll := c.Start(ctx, t.Shell(passGate+"; printf x; "+idle)).LongPoll(ctx)
 	gate.Open(ctx)
 
 	Expect(c.ReplyTo(ctx, poll)).To(haveResult(`{"chunks":[{"chunk":"eA=="}],"exited":false}`))
@@ -79,7 +79,7 @@ var _ = rule("exec-server/protocol/read-waits-for-output", func(ctx context.Cont
 var _ = rule("exec-server/protocol/read-wait-ends-with-the-process", func(ctx context.Context, t *server) {
 	c, gate := t.Connect(ctx), t.NewGate(ctx)
 	silent := c.Start(ctx, t.Shell(passGate))
-	poll := silent.SendRead(execwire.ReadParams{WaitMs: longPoll})
+	poll := silent.LongPoll(ctx)
 	gate.Open(ctx)
 
 	Expect(c.ReplyTo(ctx, poll)).To(haveResult(`{"chunks":[],"exited":true}`))

@@ -83,11 +83,11 @@ var _ = rule("exec-server/protocol/sandbox-denies-every-change", func(ctx contex
 	const state = `find . | LC_ALL=C sort; ls -ln file`
 	c := t.ConnectIn(ctx, stage)
 	before := c.Shows(ctx, state)
-	done := c.Confined(ctx, t.ReadOnly(), `for change; do sh -c "$change" 2>/dev/null && echo "$change"; done; echo tried`,
+	done := c.Confined(ctx, t.ReadOnly(), `for change; do sh -c "$change" && echo "$change"; done`,
 		"true >new", "mkdir directory", "mkfifo fifo", "ln -s file link", "ln file hard-link", "rm -f doomed", "rmdir empty", "mv moved renamed",
-		"echo more >>file", "true >file", "chmod 600 file", "touch file")
+		"echo more >>file", "true >file", "chmod 600 file", "touch file", "test -s file")
 
-	Expect(strings.Split(done.Output(execwire.Stdout), "\n")).To(be([]string{"tried", ""}), "the commands that succeeded, and then the word tried")
+	Expect(done.Output(execwire.Stdout)).To(be("test -s file\n"), "the commands that succeeded; only the last changes nothing")
 	Expect(c.Shows(ctx, state)).To(be(before), "the folder")
 })
 

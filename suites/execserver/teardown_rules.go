@@ -36,12 +36,12 @@ var _ = rule("exec-server/teardown/terminate-kills-the-group", func(ctx context.
 })
 
 var _ = rule("exec-server/teardown/terminate-after-exit-kills-the-group", func(ctx context.Context, t *server) {
-	started := t.Connect(ctx).Start(ctx, t.Shell(`trap "" TERM HUP; sleep 3600 & echo $!; `+waitForLine))
-	grandchild := started.Members(ctx, "the grandchild")
+	started := t.Connect(ctx).Start(ctx, t.Shell(stubbornGrandchild+waitForLine))
+	family := started.Members(ctx, "the child", "the grandchild")
 	started.Type(ctx, "\n").AwaitExit(ctx)
 	decode[execwire.TerminateResult](t, started.Terminate(ctx))
 
-	t.ExpectGone(ctx, t.Wait.Stop, "process/terminate", grandchild...)
+	t.ExpectGone(ctx, t.Wait.Stop, "process/terminate", family...)
 }, harness.Lengthy)
 
 var _ = rule("exec-server/teardown/terminate-closes-despite-escapees", func(ctx context.Context, t *server) {

@@ -21,8 +21,10 @@ const (
 	waitForLine = "read line"
 	// idle runs until it is killed.
 	idle = "exec sleep 3600"
-	// stubbornFamily is a child and a grandchild that ignore all but SIGKILL.
-	stubbornFamily = `trap "" TERM HUP INT; sleep 3600 & echo $$ $!; wait`
+	// stubbornGrandchild ignores all but SIGKILL, as its parent then does. It prints both
+	// pids itself, so by then it runs, and is in the group that it will stay in.
+	stubbornGrandchild = `trap "" TERM HUP INT; sh -c 'echo $PPID $$; ` + idle + `' & `
+	stubbornFamily     = stubbornGrandchild + "wait"
 )
 
 // Exec is the params that start argv in the work folder, with piped stdin.

@@ -61,7 +61,16 @@ var orderingFaults = []fault{
 			l.upstream.write(&message{raw: []byte(l.notes["held"])})
 		}
 	})},
-	{"protocol/replies-keep-request-order", "is concurrent by default", withFlags("--concurrent-requests=4")},
+	{"protocol/replies-keep-request-order", "lets a start pass a read that waits", hooks{outbound: func(l *link, m *message) {
+		switch {
+		case m.request != nil && m.request.get("params.waitMs").Int() > 0:
+			l.notes["held"], m.dropped = string(m.raw), true
+		case l.notes["held"] != "" && m.get("result.processId").Exists():
+			m.dropped = true
+			l.tellClient("%s", m.raw)
+			l.tellClient("%s", l.notes["held"])
+		}
+	}}},
 	{"protocol/notifications-flow-during-a-long-poll", "is silent while a read waits", onNotification(output, func(l *link, m *message) {
 		m.dropped = l.hasPending(read)
 	})},

@@ -156,9 +156,10 @@ var proxyFaults = []fault{
 	{"protocol/proxy-refusal-names-its-cause", "gives one cause for all", rewritingTraffic("blocked-by-denylist", "blocked-by-allowlist")},
 	{"protocol/proxy-asks-the-client", "takes ask for allow", onAnswer(replacing(`"ask"`, `"allow"`))},
 	{"protocol/proxy-denies-without-an-answer", "allows all that is not deny", onAnswer(replacing(`"maybe"`, `"allow"`))},
-	{"protocol/proxy-denies-without-an-answer", "allows when the client is silent", onNotification(execwire.MethodPolicyRequest, func(l *link, m *message) {
-		if len(l.values(start, "params.processId")) > 1 {
-			l.upstream.write(&message{raw: fmt.Appendf(nil, `{"id":%s,"result":{"decision":{"type":"allow"}}}`, m.get("id").Raw)})
+	{"protocol/proxy-denies-without-an-answer", "allows when the client is silent", onProxied(func(_ *link, m *message) {
+		// The case gives a short time only to the proxy that it will not answer.
+		if m.get("params.networkProxy.policyDecisionTimeoutMs").Int() < 1000 {
+			m.setRaw(proxy+".domains", allowAll)
 		}
 	})},
 	{"protocol/proxies-are-per-process", "keeps one list for the session", onProxied(func(l *link, m *message) {

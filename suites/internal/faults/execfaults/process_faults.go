@@ -61,7 +61,7 @@ var outputFaults = []fault{
 		}
 	})},
 	{"protocol/slow-reader-loses-nothing", "loses some of the stalled connection's output", onNotification(output, func(l *link, m *message) {
-		if m.processID() == l.values(start, "params.processId")[1] && m.get("params.seq").Int() == 700 {
+		if m.get("params.seq").Int() == 100 && m.processID() == l.values(start, "params.processId")[1] {
 			m.set("params.chunk", "")
 		}
 	})},
@@ -81,8 +81,10 @@ var readFaults = []fault{
 	{"protocol/read-honours-max-bytes", "ignores maxBytes", onRequest(read, removing("params.maxBytes"))},
 	{"protocol/read-honours-max-bytes", "skips what it left out", onReply(read, setting("result.nextSeq", "6"))},
 	{"protocol/read-waits-for-output", "waits the whole time", onReply(read, dropping)},
+	{"protocol/read-waits-for-output", "ignores waitMs", onRequest(read, answering(`{"chunks":[],"nextSeq":1,"exited":false,"closed":false}`))},
 	{"protocol/read-wait-ends-with-the-process", "waits only for output", onReply(read, when(`"chunks":[]`, dropping))},
-	{"protocol/read-wait-times-out", "ignores waitMs", onRequest(read, removing("params.waitMs"))},
+	{"protocol/read-wait-times-out", "waits for ever", onRequest(read, setting("params.waitMs", "3600000"))},
+	{"protocol/read-wait-times-out", "takes the end of the wait for a failure", onReply(read, refusing(internalError))},
 	{"protocol/newest-output-is-retained", "keeps much less", onReply(read, func(_ *link, m *message) {
 		if chunks := m.get("result.chunks").Array(); len(chunks) > 0 {
 			m.setRaw("result.chunks", "["+chunks[len(chunks)-1].Raw+"]")

@@ -20,8 +20,8 @@ var teardownFaults = []fault{
 		}
 		l.answer(m, `{"running":true}`)
 	})},
-	{"teardown/terminate-kills-the-group", "gives a tty's grandchild another group", onRequest(start, when(`"tty":true`, replacing("sleep 3600", "setsid sleep 3600")))},
-	{"teardown/shutdown-leaves-no-children", "gives a tty's grandchild another group", onRequest(start, when(`"tty":true`, replacing("sleep 3600", "setsid sleep 3600")))},
+	{"teardown/terminate-kills-the-group", "gives a tty's grandchild another group", losesTerminalGrandchild},
+	{"teardown/shutdown-leaves-no-children", "gives a tty's grandchild another group", losesTerminalGrandchild},
 	{"teardown/terminate-after-exit-kills-the-group", "does nothing after the exit", onRequest(terminate, answering(`{"running":false}`))},
 	{"teardown/terminate-closes-despite-escapees", "waits for the end of the output", onNotification(closed, dropping)},
 	{"teardown/blocked-write-does-not-block-terminate", "reads nothing while a write waits", hooks{waitsFor: func(m *message) bool { return m.is(write) }}},
@@ -39,6 +39,8 @@ var teardownFaults = []fault{
 		server.Path, server.Args, server.Err = helper.Path, helper.Args, helper.Err
 	}}},
 }
+
+var losesTerminalGrandchild = onRequest(start, when(`"tty":true`, replacing("; sh -c", "; setsid sh -c")))
 
 func diesOf(fatal os.Signal) hooks {
 	return hooks{signal: func(received os.Signal) os.Signal {
