@@ -190,3 +190,25 @@ func (c *cell) ExpectEnding(ctx context.Context, cancellations ...delegate.Kind)
 	story := c.Story(delegate.ToolCancelled, delegate.NotificationCancelled, delegate.CellClosed)
 	c.s.t.Check(story, harness.Be(append(cancellations, delegate.CellClosed)), "the cell's cancellations and its closing, in order")
 }
+
+// ExpectHeld demands that an outcome waits for a callback that has come to the given
+// step, and then lets the callback return. Meanwhile another cell is started and
+// terminated, which is all the work that a host could have left before that outcome.
+func (c *cell) ExpectHeld(ctx context.Context, outcome *observer, step delegate.Kind) {
+	c.ExpectEvents(ctx, step, 1)
+	meanwhile, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		_, _ = outcome.await(meanwhile)
+		stop()
+	}()
+	other := c.s.Run(meanwhile, `await tools.echo(1); yield_control(); `+hang)
+	if other.State == codewire.Yielded {
+		other = (&cell{ID: other.CellID, s: c.s}).Terminate(meanwhile)
+	}
+	if outcome.isDone() {
+		c.s.t.Broken(harness.Mismatch("no outcome yet: the callback is still running, and its last event is "+quoted(string(step)), outcome.Reply(ctx).String()))
+	}
+	c.s.t.Step(other, beTerminated(), "starting and terminating another cell of the session")
+	c.Release()
+}

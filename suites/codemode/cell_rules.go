@@ -48,7 +48,12 @@ var _ = rule("code-mode/protocol/yield-and-resume", func(ctx context.Context, t 
 
 var _ = rule("code-mode/protocol/yields-while-a-tool-is-pending", func(ctx context.Context, t *host) {
 	s := t.Open(ctx)
-	s.Barrier(ctx) // The engine's first start is not on the clock.
+	// This one needs no clock, and keeps the engine's first start off the next one's.
+	patient := s.Start(ctx, `text(await tools.gate())`)
+	patient.NeedEvents(ctx, delegate.ToolCalled, 1)
+	patient.Release()
+	t.Check(patient.First.Reply(ctx), complete("released"), "an execute whose tool answers before the yield time")
+
 	since := time.Now()
 	c := s.Start(ctx, `text(await tools.gate())`, yieldingAfter(briefYield))
 

@@ -38,17 +38,6 @@ var _ = rule("code-mode/teardown/termination-cancels-tool-calls", func(ctx conte
 	})
 })
 
-// ExpectHeld demands that an outcome waits for a callback that has come to the given step, and
-// then lets the callback return.
-func (c *cell) ExpectHeld(ctx context.Context, outcome *observer, step delegate.Kind) {
-	c.ExpectEvents(ctx, step, 1)
-	c.s.Barrier(ctx)
-	if outcome.isDone() {
-		c.s.t.Broken(harness.Mismatch("no outcome yet: the callback is still running, and its last event is "+quoted(string(step)), outcome.Reply(ctx).String()))
-	}
-	c.Release()
-}
-
 var _ = rule("code-mode/teardown/completion-cancels-unawaited-calls", func(ctx context.Context, t *host) {
 	t.OnEachTransport(ctx, func() {
 		s := t.Open(ctx)

@@ -2,6 +2,7 @@ package codemode
 
 import (
 	"context"
+	"strings"
 )
 
 var _ = rule("code-mode/protocol/cell-is-a-strict-module", func(ctx context.Context, t *host) {
@@ -59,6 +60,7 @@ var _ = rule("code-mode/protocol/cell-ends-with-its-module", func(ctx context.Co
 var _ = rule("code-mode/protocol/timers-fire", func(ctx context.Context, t *host) {
 	s := t.Open(ctx)
 	s.ExpectOutput(ctx, `const since = Date.now(); await new Promise((r) => setTimeout(r, 50)); text(Date.now() - since >= 45)`, "true")
+	s.ExpectOutput(ctx, `setTimeout(() => text("not due"), 3600000); await new Promise((r) => setTimeout(r, 1))`)
 	s.ExpectOutput(ctx, `clearTimeout(setTimeout(() => text("cleared"), 0)); clearTimeout(999); await new Promise((r) => setTimeout(r, 30))`)
 	s.ExpectFailure(ctx, `setTimeout(() => { throw new Error("in a timer") }, 0); `+hang, "in a timer")
 })
@@ -82,8 +84,9 @@ var _ = rule("code-mode/protocol/settled-helpers", func(ctx context.Context, t *
 
 var _ = rule("code-mode/protocol/helpers-refuse-bad-arguments", func(ctx context.Context, t *host) {
 	s := t.Open(ctx)
-	// A host that fetched the URL would reach only its own loopback.
-	for _, call := range []string{`notify(" ")`, `setTimeout("code", 0)`, `image("https://127.0.0.1:1/a.png")`, `image("x")`, `audio("x")`, `image("` + png + `", "huge")`} {
+	// A host that fetched the URL would reach only this case's collector.
+	remote := strings.Replace(t.Collector.URL(), "http:", "https:", 1) + "/a.png"
+	for _, call := range []string{`notify(" ")`, `setTimeout("code", 0)`, `image("` + remote + `")`, `image("x")`, `audio("x")`, `image("` + png + `", "huge")`} {
 		s.ExpectOutput(ctx, `try { `+call+`; text("accepted") } catch { text("thrown") }`, "thrown")
 	}
 })

@@ -1,6 +1,7 @@
 package codefaults
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,7 +34,9 @@ var cellFaults = []fault{
 	{"protocol/yields-while-a-tool-is-pending", "yields far too late", onExecute(func(request *codepb.ExecuteRequest) { *request.YieldTimeMs *= 15 })},
 	{"protocol/yields-while-a-tool-is-pending", "yields as soon as a tool is called", rewriting("await tools.gate()", "await (yield_control(), tools.gate())")},
 	{"protocol/zero-yield-time-yields-at-once", "takes 0 for the default", onExecute(func(request *codepb.ExecuteRequest) { request.YieldTimeMs = nil })},
-	{"protocol/default-yield-time", "takes no yield time for 0", onExecute(func(request *codepb.ExecuteRequest) { request.YieldTimeMs = new(request.GetYieldTimeMs()) })},
+	{"protocol/default-yield-time", "has a far longer default", onExecute(func(request *codepb.ExecuteRequest) {
+		request.YieldTimeMs = cmp.Or(request.YieldTimeMs, new(uint64(4000)))
+	})},
 	{"protocol/session-caps-the-yield-time", "ignores the session's limits", ignoringLimits},
 	{"protocol/client-can-yield-an-observation", "ignores YieldObservation", ignoring("YieldObservation")},
 	{"protocol/result-waits-to-be-collected", "drops the output of a yield that nobody saw", onOutcome(func(c *call, outcome *codepb.ExecutionOutcome) {

@@ -41,11 +41,10 @@ var grpcFaults = []fault{
 	})},
 	{"protocol/bad-catalog-revision-is-refused", "ignores revisions", onExecute(func(request *codepb.ExecuteRequest) { request.CatalogRevision = nil })},
 	{"protocol/signatures-are-listed", "drops signatures", before(`for (const tool of ALL_TOOLS) delete tool.signature`)},
-	{"protocol/tcp-host-ignores-stdin", "exits with its stdin on TCP too", onRequest(func(*call, *codepb.OpenSessionRequest) {
-		go func() {
-			_, _ = io.Copy(io.Discard, os.Stdin)
-			os.Exit(0)
-		}()
+	{"protocol/tcp-host-ignores-stdin", "exits with its stdin on TCP too", onExecute(func(*codepb.ExecuteRequest) {
+		// Reading here, and not in the background, means that no cell can get in before the exit.
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(0)
 	})},
 	{"protocol/heartbeats-are-sent", "sends none on a subscription", dropping(func(sent *codepb.ToolCall) bool { return sent.GetHeartbeat() != nil })},
 	{"protocol/invalid-request-is-refused", "takes a tool with no kind for a function", onExecute(func(request *codepb.ExecuteRequest) {

@@ -59,13 +59,30 @@ func inProcess(wrong session) hooks {
 	}}
 }
 
-// impatient does not wait for a cancelled callback to return.
-type impatient struct{ codewire.Delegate }
+// impatientSession does not wait for a cancelled callback to return. It starts no cell
+// while a callback runs, so that no barrier can overtake the early outcome.
+type impatientSession struct {
+	codewire.Session
+	callbacks sync.RWMutex
+}
 
-func untilCancelled[T any](ctx context.Context, callback func() (T, error)) (none T, _ error) {
+func (s *impatientSession) Execute(ctx context.Context, request codewire.ExecuteRequest, d codewire.Delegate) (codewire.Execution, error) {
+	s.callbacks.Lock()
+	defer s.callbacks.Unlock()
+	return s.Session.Execute(ctx, request, impatient{d, s.callbacks.RLocker()})
+}
+
+type impatient struct {
+	codewire.Delegate
+	running sync.Locker
+}
+
+func untilCancelled[T any](ctx context.Context, running sync.Locker, callback func() (T, error)) (none T, _ error) {
 	var value T
 	returned := make(chan error, 1)
+	running.Lock()
 	go func() {
+		defer running.Unlock()
 		var err error
 		value, err = callback()
 		returned <- err
@@ -79,11 +96,11 @@ func untilCancelled[T any](ctx context.Context, callback func() (T, error)) (non
 }
 
 func (d impatient) InvokeTool(ctx context.Context, call codewire.ToolCall) (codewire.ToolResult, error) {
-	return untilCancelled(ctx, func() (codewire.ToolResult, error) { return d.Delegate.InvokeTool(ctx, call) })
+	return untilCancelled(ctx, d.running, func() (codewire.ToolResult, error) { return d.Delegate.InvokeTool(ctx, call) })
 }
 
 func (d impatient) Notify(ctx context.Context, notification codewire.Notification) error {
-	_, err := untilCancelled(ctx, func() (any, error) { return nil, d.Delegate.Notify(ctx, notification) })
+	_, err := untilCancelled(ctx, d.running, func() (any, error) { return nil, d.Delegate.Notify(ctx, notification) })
 	return err
 }
 
@@ -97,7 +114,7 @@ func (d uncancelling) Notify(ctx context.Context, notification codewire.Notifica
 var (
 	leaked sync.Map
 
-	notWaiting = inProcess(session{delegate: func(d codewire.Delegate) codewire.Delegate { return impatient{d} }})
+	notWaiting = hooks{session: func(good codewire.Session) codewire.Session { return &impatientSession{Session: good} }}
 )
 
 var sessionFaults = []fault{

@@ -79,7 +79,12 @@ var framedFaults = []fault{
 		return []framed.Message{message}
 	}}},
 	{"protocol/notification-holds-back-completion", "does not wait for a notification", hooks{frame: func(r *relay, message framed.Message) []framed.Message {
+		// No later cell starts, so that no barrier can overtake the early outcome.
+		if message.Type == framed.TypeRequest && r.notes["notified"] != "" {
+			return nil
+		}
 		if message.Type == framed.TypeDelegateRequest && message.Request.Type == framed.SendNotification {
+			r.notes["notified"] = message.Request.Text
 			delivered := framed.NewResult(framed.Value{Type: framed.NotificationDelivered}, nil)
 			writeFrame(r.toHost, framed.Message{Type: framed.TypeDelegateResponse, ID: message.ID, Result: delivered})
 		}
