@@ -39,7 +39,7 @@ func Example() {
 
 	fake.Revoke()
 	again, err := fake.Executor(ctx)
-	fmt.Println(again.Registration.ID != executor.Registration.ID, err)
+	fmt.Println(again.RegistrationID() != executor.RegistrationID(), err)
 	// Output:
 	// <nil>
 	// true <nil>

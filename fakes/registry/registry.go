@@ -20,7 +20,7 @@ import (
 
 	"github.com/peerproof/peerproof/fakes/transcript"
 	"github.com/peerproof/peerproof/internal/event"
-	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/internal/execrelay"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 
@@ -36,9 +36,10 @@ type Options struct {
 	EnvironmentID string
 	// Ticket is put in the query of the relay's URL, as a real one's credential is.
 	Ticket string
-	// Validate gives the status and body that answer a question about a client. By
-	// default every client is valid.
-	Validate   func(execrelay.ValidateRequest) (status int, body string)
+	// Validate gives the status and body that answer a question about the client with
+	// this [Client.Authorization]. By default every client is valid.
+	Validate func(authorization string) (status int, body string)
+	// Transcript, if set, records the requests and what happens to the relay.
 	Transcript *transcript.Transcript
 }
 
@@ -144,7 +145,7 @@ func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 	status, answer := http.StatusNotFound, "no such method, path or environment"
 	switch route := request.Method + " " + request.URL.Path; {
 	case err != nil:
-		status, answer = http.StatusBadRequest, err.Error()
+		status, answer = http.StatusBadRequest, fmt.Sprintf("the body is cut short, or has more than %d MiB", maxBodyBytes>>20)
 	case route == "POST "+execrelay.RegisterPath(r.EnvironmentID()):
 		status, answer = r.register(body)
 	case route == "POST "+execrelay.ValidatePath(r.EnvironmentID()):
@@ -179,7 +180,7 @@ func (r *Registry) validate(body []byte) (status int, answer string) {
 		return http.StatusBadRequest, err.Error()
 	}
 	if r.options.Validate != nil {
-		return r.options.Validate(request)
+		return r.options.Validate(request.Authorization)
 	}
 	return http.StatusOK, `{"valid":true}`
 }

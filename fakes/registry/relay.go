@@ -13,7 +13,7 @@ import (
 
 	"github.com/peerproof/peerproof/fakes/transcript"
 	"github.com/peerproof/peerproof/internal/event"
-	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/internal/execrelay"
 )
 
 // maxUnreadFrames is about 1 GiB of full frames. Past it, the stream ends.
@@ -29,11 +29,10 @@ var (
 
 // Executor is a server's connection to the relay.
 type Executor struct {
-	Registration execrelay.Registration
-	Key          execrelay.PublicKey
-
-	ws         *websocket.Conn
-	transcript *transcript.Transcript
+	registration execrelay.Registration
+	key          execrelay.PublicKey
+	ws           *websocket.Conn
+	transcript   *transcript.Transcript
 
 	mu      event.Monitor
 	streams map[string]*Stream
@@ -42,8 +41,8 @@ type Executor struct {
 
 func (r *Registry) relay(w http.ResponseWriter, request *http.Request, registrationID string) {
 	e := &Executor{transcript: r.options.Transcript, streams: map[string]*Stream{}}
-	r.mu.Update(func() { e.Registration, e.Key = r.current, r.key })
-	if registrationID != e.Registration.ID || registrationID == "" || request.URL.Query().Get("ticket") != r.options.Ticket {
+	r.mu.Update(func() { e.registration, e.key = r.current, r.key })
+	if registrationID != e.registration.ID || registrationID == "" || request.URL.Query().Get("ticket") != r.options.Ticket {
 		e.transcript.Eventf(peer, "an upgrade for %s gets 409", registrationID)
 		http.Error(w, "not the current registration", http.StatusConflict)
 		return
@@ -78,6 +77,9 @@ func (e *Executor) close() { _ = e.ws.CloseNow() }
 func (e *Executor) readLoop() error {
 	for {
 		kind, data, err := e.ws.Read(context.Background())
+		if errors.Is(err, websocket.ErrMessageTooBig) {
+			return fmt.Errorf("the server sent a frame of more than %d KiB", execrelay.MaxFrameBytes>>10)
+		}
 		if err != nil {
 			return errSocket
 		}
@@ -96,34 +98,32 @@ func (e *Executor) readLoop() error {
 			if s := e.streams[frame.Stream]; s != nil && frame.Kind != 0 && len(s.frames) < maxUnreadFrames {
 				s.frames = append(s.frames, frame)
 			} else if s != nil && frame.Kind != 0 {
-				s.ended = errors.New("too many frames are unread")
+				s.ended = fmt.Errorf("more than %d frames are unread", maxUnreadFrames)
 			}
 		})
 	}
 }
 
-// Send writes any frame.
-func (e *Executor) Send(frame execrelay.Frame) error {
-	return e.ws.Write(context.Background(), websocket.MessageBinary, frame.Encode())
-}
+// RegistrationID is the id that the server was given for this connection.
+func (e *Executor) RegistrationID() string { return e.registration.ID }
 
 // Client says how a stream is opened. The zero value is a proper client.
 type Client struct {
-	// Identity defaults to fresh keys.
-	Identity *execrelay.Identity
 	// Authorization is the text that the server passes on to the registry.
 	Authorization string
 	// RegistrationID, if set, is what the handshake is bound to in place of the real one.
 	RegistrationID string
-	// Tamper may change each frame before it is sent.
-	Tamper func(*execrelay.Frame)
+	// Tamper is given the handshake message, and then each encrypted record. It returns
+	// what is sent in its place.
+	Tamper func([]byte) []byte
 }
 
 // Stream is one client's connection. Give it to Over of package orchestrator.
 type Stream struct {
 	id       string
+	key      execrelay.PublicKey
 	executor *Executor
-	tamper   func(*execrelay.Frame)
+	tamper   func([]byte) []byte
 	channel  *execrelay.Channel
 	messages [][]byte
 
@@ -132,16 +132,14 @@ type Stream struct {
 	ended  error
 }
 
-// Open makes a stream and does the Noise handshake on it.
+// Open makes a stream and does the Noise handshake on it, with fresh keys.
 func (e *Executor) Open(ctx context.Context, client Client) (*Stream, error) {
-	if client.Identity == nil {
-		client.Identity = new(execrelay.NewIdentity())
-	}
-	s := &Stream{id: uuid.NewString(), executor: e, tamper: client.Tamper}
+	identity := execrelay.NewIdentity()
+	s := &Stream{id: uuid.NewString(), key: identity.Public(), executor: e, tamper: client.Tamper}
 	binding := execrelay.Binding{
-		EnvironmentID: e.Registration.EnvironmentID, RegistrationID: cmp.Or(client.RegistrationID, e.Registration.ID), Stream: s.id,
+		EnvironmentID: e.registration.EnvironmentID, RegistrationID: cmp.Or(client.RegistrationID, e.registration.ID), Stream: s.id,
 	}
-	initiator, err := execrelay.Initiate(*client.Identity, e.Key, binding, cmp.Or(client.Authorization, "authorized"))
+	initiator, err := execrelay.Initiate(identity, e.key, binding, cmp.Or(client.Authorization, "authorized"))
 	if err != nil {
 		return nil, err
 	}
@@ -162,10 +160,13 @@ func (e *Executor) Open(ctx context.Context, client Client) (*Stream, error) {
 
 func (s *Stream) send(frame execrelay.Frame) error {
 	if s.tamper != nil {
-		s.tamper(&frame)
+		frame.Payload = s.tamper(frame.Payload)
 	}
-	return s.executor.Send(frame)
+	return s.executor.ws.Write(context.Background(), websocket.MessageBinary, frame.Encode())
 }
+
+// PublicKeys are the client's, which the server should show to the registry.
+func (s *Stream) PublicKeys() (x25519, mlkem768 []byte) { return s.key.X25519, s.key.MLKEM768 }
 
 func (s *Stream) next(ctx context.Context, due execrelay.Kind) (execrelay.Frame, error) {
 	e := s.executor

@@ -11,25 +11,24 @@ import (
 	"strings"
 )
 
-// TokenDigest is the SHA-256 of a capability token. Comparing digests takes the same
+// tokenDigest is the SHA-256 of a capability token. Comparing digests takes the same
 // time whatever the length of a guess.
-type TokenDigest [sha256.Size]byte
+type tokenDigest [sha256.Size]byte
 
-// DigestOf hashes a token.
-func DigestOf(token string) *TokenDigest { return new(TokenDigest(sha256.Sum256([]byte(token)))) }
+func digestOf(token string) *tokenDigest { return new(tokenDigest(sha256.Sum256([]byte(token)))) }
 
 // refusal is why an upgrade is not authorized, or "". A nil digest lets all in.
-func (d *TokenDigest) refusal(header http.Header) string {
+func (d *tokenDigest) refusal(header http.Header) string {
 	values := header.Values("Authorization")
 	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	switch token = strings.TrimSpace(token); {
+	switch token = strings.Trim(token, " \t"); {
 	case d == nil:
 		return ""
 	case len(values) == 0:
 		return "missing websocket bearer token"
 	case len(values) > 1 || !strings.EqualFold(scheme, "Bearer") || token == "":
 		return "invalid authorization header"
-	case subtle.ConstantTimeCompare(d[:], DigestOf(token)[:]) != 1:
+	case subtle.ConstantTimeCompare(d[:], digestOf(token)[:]) != 1:
 		return "invalid websocket bearer token"
 	}
 	return ""
@@ -38,7 +37,7 @@ func (d *TokenDigest) refusal(header http.Header) string {
 type authFlags struct{ mode, tokenFile, tokenSHA256 string }
 
 // digest is nil if no authentication is asked for.
-func (a authFlags) digest() (*TokenDigest, error) {
+func (a authFlags) digest() (*tokenDigest, error) {
 	switch {
 	case a == authFlags{}:
 		return nil, nil
@@ -51,7 +50,7 @@ func (a authFlags) digest() (*TokenDigest, error) {
 		if err != nil || len(digest) != sha256.Size {
 			return nil, errors.New("--ws-token-sha256 must be 64 hex digits")
 		}
-		return (*TokenDigest)(digest), nil
+		return (*tokenDigest)(digest), nil
 	}
 	data, err := os.ReadFile(a.tokenFile)
 	if err != nil {
@@ -61,5 +60,5 @@ func (a authFlags) digest() (*TokenDigest, error) {
 	if token == "" || strings.ContainsAny(token, "\r\n") {
 		return nil, fmt.Errorf("--ws-token-file: %s must hold one token on one line", a.tokenFile)
 	}
-	return DigestOf(token), nil
+	return digestOf(token), nil
 }

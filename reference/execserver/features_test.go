@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -157,7 +159,7 @@ func TestTokenFlags(t *testing.T) {
 	}
 	hex := fmt.Sprintf("%X", sha256.Sum256([]byte("made-up")))
 	for _, good := range []authFlags{{mode, file("\ufeffmade-up\r\n"), ""}, {mode, "", hex}} {
-		if digest, err := good.digest(); err != nil || *digest != *DigestOf("made-up") {
+		if digest, err := good.digest(); err != nil || *digest != *digestOf("made-up") {
 			t.Errorf("%+v: %v", good, err)
 		}
 	}
@@ -171,12 +173,40 @@ func TestTokenFlags(t *testing.T) {
 	}
 }
 
+func FuzzAuthorization(f *testing.F) {
+	for _, value := range []string{"bEARER made-up", "Bearer  made-up ", "Bearer made-up x", "Basic made-up", "made-up"} {
+		f.Add(value)
+	}
+	proper := regexp.MustCompile(`^[Bb][Ee][Aa][Rr][Ee][Rr] [ \t]*made-up[ \t]*$`)
+	f.Fuzz(func(t *testing.T, value string) {
+		if refusal := digestOf("made-up").refusal(http.Header{"Authorization": {value}}); (refusal == "") != proper.MatchString(value) {
+			t.Fatalf("the refusal is %q", refusal)
+		}
+	})
+}
+
+func TestTheTokenOptionGuardsTheUpgrade(t *testing.T) {
+	server := New(Options{Token: "made-up"})
+	web := httptest.NewServer(server)
+	defer web.Close()
+	defer server.Close()
+	for token, want := range map[string]string{"made-up": "<nil>", "other": "the WebSocket upgrade got HTTP status 401"} {
+		conn, err := orchestrator.Dial(t.Context(), web.URL, orchestrator.Options{Header: http.Header{"Authorization": {"Bearer " + token}}})
+		if err == nil {
+			conn.Close()
+		}
+		if fmt.Sprint(err) != want {
+			t.Errorf("%s: %v", token, err)
+		}
+	}
+}
+
 func TestListeningBeyondLoopbackNeedsATokenOrConsent(t *testing.T) {
 	everywhere := netip.AddrPortFrom(netip.IPv4Unspecified(), 0)
 	if _, err := new(commandLine).checkExposure(everywhere, nil); err == nil || !strings.Contains(err.Error(), "--allow-unauthenticated") {
 		t.Errorf("with neither: %v", err)
 	}
-	if isOpen, err := new(commandLine).checkExposure(everywhere, DigestOf("made-up")); isOpen || err != nil {
+	if isOpen, err := new(commandLine).checkExposure(everywhere, digestOf("made-up")); isOpen || err != nil {
 		t.Errorf("with a token: %v, %v", isOpen, err)
 	}
 	if isOpen, err := (&commandLine{allowOpen: true}).checkExposure(everywhere, nil); !isOpen || err != nil {

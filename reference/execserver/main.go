@@ -76,12 +76,13 @@ func (line *commandLine) check() error {
 	return nil
 }
 
-func (line *commandLine) run(ctx context.Context) (err error) {
+func (line *commandLine) run(ctx context.Context) error {
 	if err := line.check(); err != nil {
 		return err
 	}
 	options := line.options
-	if options.Token, err = line.auth.digest(); err != nil {
+	token, err := line.auth.digest()
+	if err != nil {
 		return err
 	}
 	if line.remote.Registry != "" {
@@ -103,6 +104,7 @@ func (line *commandLine) run(ctx context.Context) (err error) {
 	options.TracerProvider, options.LoggerProvider = providers.Traces, providers.Logs
 	server := New(options)
 	defer server.Close()
+	server.token = token // The flags may give only the digest.
 
 	switch {
 	case line.remote.Registry != "":
@@ -128,7 +130,7 @@ func (line *commandLine) serveRemote(ctx context.Context, server *Server) error 
 
 // checkExposure reports whether strangers could use the listener, and refuses that
 // unless it was asked for.
-func (line *commandLine) checkExposure(address netip.AddrPort, token *TokenDigest) (isOpen bool, _ error) {
+func (line *commandLine) checkExposure(address netip.AddrPort, token *tokenDigest) (isOpen bool, _ error) {
 	isOpen = !address.Addr().IsLoopback() && token == nil
 	if isOpen && !line.allowOpen {
 		return true, fmt.Errorf("anyone who can reach %s could run commands as this user: add --ws-auth, or else --allow-unauthenticated", address)
@@ -143,7 +145,7 @@ func (line *commandLine) listenAndServe(ctx context.Context, server *Server) err
 	if !isWebSocket || err != nil {
 		return fmt.Errorf("unsupported --listen URL %q: expected ws://IP:PORT or stdio", url)
 	}
-	isOpen, err := line.checkExposure(address, server.options.Token)
+	isOpen, err := line.checkExposure(address, server.token)
 	if err != nil {
 		return err
 	}

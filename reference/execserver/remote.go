@@ -9,9 +9,11 @@ import (
 // Remote says where a server registers.
 type Remote struct {
 	// Registry is the base URL. Plain http is accepted only on loopback.
-	Registry      string
+	Registry string
+	// EnvironmentID is what the server registers under.
 	EnvironmentID string
-	APIKey        string
+	// APIKey is the bearer token for the registry.
+	APIKey string
 	// Warn, if set, is told of each failure that will be tried again.
 	Warn func(error)
 }

@@ -36,12 +36,12 @@ type Options struct {
 	PingInterval time.Duration
 	// Environ is what an env policy inherits from. The default is this process's environment.
 	Environ []string
-	// Token, if set, is what a WebSocket upgrade must bear. See [DigestOf].
-	Token *TokenDigest
+	// Token, if set, is what a WebSocket upgrade must bear.
+	Token string
 	// HTTPTransport carries http/request and remote mode. The default heeds the usual
 	// proxy variables, and leaves bodies as they are sent.
 	HTTPTransport http.RoundTripper
-
+	// TracerProvider and LoggerProvider take the spans and logs. Nil turns a signal off.
 	TracerProvider trace.TracerProvider
 	LoggerProvider log.LoggerProvider
 }
@@ -51,6 +51,7 @@ type Options struct {
 // [Server.ServeRemote].
 type Server struct {
 	options   Options
+	token     *tokenDigest
 	info      execwire.EnvironmentInfo
 	telemetry telemetry
 	spawner   *child.Spawner
@@ -83,6 +84,9 @@ func New(options Options) *Server {
 		sessions:  map[string]*session{},
 	}
 	server.stopping, server.stop = context.WithCancel(context.Background())
+	if options.Token != "" {
+		server.token = digestOf(options.Token)
+	}
 	if options.HTTPTransport == nil {
 		transport := &http.Transport{
 			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true,

@@ -29,7 +29,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
-	if refusal := s.options.Token.refusal(r.Header); refusal != "" {
+	if refusal := s.token.refusal(r.Header); refusal != "" {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		http.Error(w, refusal, http.StatusUnauthorized)
 		return

@@ -4,6 +4,9 @@ package execwire_test
 
 import (
 	"fmt"
+	"net/url"
+	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -30,6 +33,27 @@ func TestOtherFormsAreRefused(t *testing.T) {
 			t.Errorf("%q was read as %q", uri, path)
 		}
 	}
+}
+
+func FuzzFileURI(f *testing.F) {
+	for _, uri := range []string{"file:///a%20b/", "FILE://LocalHost/%2Fa", "file:/C%3A", "file:///a?b"} {
+		f.Add(uri)
+	}
+	f.Fuzz(func(t *testing.T, uri string) {
+		path, err := execwire.FileURI(uri).Path()
+		if err != nil {
+			return
+		}
+		// Nothing of the URI is dropped but its scheme and host.
+		whole, _ := url.PathUnescape(uri)
+		head, isEnd := strings.CutSuffix(whole, path)
+		if !isEnd || !slices.Contains([]string{"file:", "file://", "file://localhost"}, strings.ToLower(head)) || path[0] != '/' || strings.Contains(path, "\x00") {
+			t.Fatalf("it was read as %q", path)
+		}
+		if again, err := execwire.FileURIOf(path).Path(); err != nil || again != path {
+			t.Fatalf("%q reads back as %q, %v", path, again, err)
+		}
+	})
 }
 
 func ExampleFileURIOf() {

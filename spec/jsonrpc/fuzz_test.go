@@ -3,6 +3,8 @@ package jsonrpc_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"strings"
 	"testing"
 
@@ -19,10 +21,18 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_ = jsonrpc.Decode(message.Params, new(execwire.StartParams))
-		_ = jsonrpc.Decode(message.Result, new(execwire.ReadResult))
+		// The standard library is the second opinion on what the members are.
+		var members map[string]json.RawMessage
+		if err := json.Unmarshal(data, &members); err != nil || (members["id"] == nil) != message.IsNotification() {
+			t.Fatalf("accepted as %+v, but: %v", message, err)
+		}
+		if members["method"] != nil && !bytes.Equal(members["params"], message.Params) {
+			t.Fatalf("the params are %s", message.Params)
+		}
+		survivesEncoding[execwire.StartParams](t, message.Params)
+		survivesEncoding[execwire.ReadResult](t, message.Result)
 		encoded, err := jsonrpc.Marshal(message)
-		if err != nil || !json.Valid(data) || bytes.ContainsRune(encoded, '\n') {
+		if err != nil || bytes.ContainsRune(encoded, '\n') {
 			t.Fatalf("accepted, but encodes as %q, %v", encoded, err)
 		}
 		// An empty method is left out when encoded.
@@ -31,6 +41,19 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%s reads back as %+v, %v", encoded, again, err)
 		}
 	})
+}
+
+// survivesEncoding wants whatever Decode accepts to mean the same once it is passed on.
+func survivesEncoding[T any](t *testing.T, data []byte) {
+	var first, second T
+	if jsonrpc.Decode(data, &first) != nil {
+		return
+	}
+	once, _ := jsonrpc.Marshal(first)
+	err := jsonrpc.Decode(once, &second)
+	if twice, _ := jsonrpc.Marshal(second); err != nil || !bytes.Equal(once, twice) {
+		t.Fatalf("%s became %s and then %s, %v", data, once, twice, err)
+	}
 }
 
 func FuzzLineReader(f *testing.F) {
@@ -48,6 +71,9 @@ func FuzzLineReader(f *testing.F) {
 			if err != nil {
 				return
 			}
+		}
+		if got, err := reader.Read(); !errors.Is(err, io.EOF) {
+			t.Fatalf("at the end: %q, %v", got, err)
 		}
 	})
 }

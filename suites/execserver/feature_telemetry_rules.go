@@ -143,7 +143,7 @@ type relayedLaunch struct {
 }
 
 func (c *client) launchOn(ctx context.Context, executor *registry.Executor) relayedLaunch {
-	t, l := c.t, relayedLaunch{identity: newIdentity(), registration: executor.Registration.ID}
+	t, l := c.t, relayedLaunch{identity: newIdentity(), registration: executor.RegistrationID()}
 	if t.HasProxy() {
 		l.proxied, l.site = c.StartAs(ctx, l.identity, t.Proxied(listing())).Proxy(ctx), t.NewSite(nil)
 	} else {

@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/peerproof/peerproof/fakes/registry"
-	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/internal/execrelay"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 )
@@ -23,7 +23,7 @@ const (
 	reset    = "the stream is reset"
 )
 
-func relayOutcome(_ *client, err error) string {
+func relayOutcome(_ any, err error) string {
 	switch {
 	case err == nil:
 		return accepted
@@ -72,18 +72,19 @@ var _ = rule("exec-server/protocol/relay-carries-the-protocol", func(ctx context
 }, harness.NeedsLaunch)
 
 var _ = rule("exec-server/protocol/relay-clients-are-validated", func(ctx context.Context, t *server) {
-	executor := t.Remote(ctx, remoteLaunch{Options: registry.Options{Validate: func(r execrelay.ValidateRequest) (int, string) {
-		if r.Authorization == "failing" {
+	executor := t.Remote(ctx, remoteLaunch{Options: registry.Options{Validate: func(authorization string) (int, string) {
+		if authorization == "failing" {
 			return http.StatusForbidden, `{}`
 		}
-		return http.StatusOK, fmt.Sprintf(`{"valid":%v}`, r.Authorization != "invalid")
+		return http.StatusOK, fmt.Sprintf(`{"valid":%v}`, authorization != "invalid")
 	}}})
-	identity := execrelay.NewIdentity()
+	stream, err := executor.Open(t.Within(ctx, t.Wait.Reply), registry.Client{Authorization: "proper"})
 
-	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Identity: &identity, Authorization: "proper"}))).To(be(accepted), "a valid client")
+	Expect(relayOutcome(stream, err)).To(be(accepted), "a valid client")
+	x25519, mlkem768 := stream.PublicKeys()
 	Expect(len(t.Posted("validate"))).To(be(1), "how many times the registry was asked about it")
 	want := fmt.Sprintf(`{"executor_registration_id":%q,"harness_key_authorization":"proper","harness_public_key":{"x25519_public_key":%q,"mlkem768_public_key":%q}}`,
-		executor.Registration.ID, encoded(string(identity.Public().X25519)), encoded(string(identity.Public().MLKEM768)))
+		executor.RegistrationID(), encoded(string(x25519)), encoded(string(mlkem768)))
 	if got := t.Posted("validate")[0].Body; !harness.HasJSON(got, want) {
 		t.Broken(harness.Mismatch("POST .../validate with "+clipped(want), clipped(string(got))))
 	}
@@ -91,12 +92,15 @@ var _ = rule("exec-server/protocol/relay-clients-are-validated", func(ctx contex
 	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Authorization: "failing"}))).To(be(reset), "a client about whom the registry answers 403")
 }, harness.NeedsLaunch)
 
-func flipLastBit(frame *execrelay.Frame) { frame.Payload[len(frame.Payload)-1] ^= 1 }
+func flipLastBit(data []byte) []byte {
+	data[len(data)-1] ^= 1
+	return data
+}
 
 var _ = rule("exec-server/protocol/bad-handshake-resets-its-stream", func(ctx context.Context, t *server) {
 	t.Remote(ctx, remoteLaunch{})
 	other := t.Connect(ctx)
-	cut := func(frame *execrelay.Frame) { frame.Payload = frame.Payload[:100] }
+	cut := func(hello []byte) []byte { return hello[:100] }
 
 	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Tamper: cut}))).To(be(reset), "a handshake of 100 bytes")
 	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Tamper: flipLastBit}))).To(be(reset), "a handshake with one bit changed")
@@ -108,11 +112,12 @@ var _ = rule("exec-server/protocol/altered-record-ends-its-stream", func(ctx con
 	t.Remote(ctx, remoteLaunch{})
 	var altering atomic.Bool
 	other := t.Connect(ctx)
-	c, err := t.TryRelay(ctx, registry.Client{Tamper: func(frame *execrelay.Frame) {
+	c, err := t.TryRelay(ctx, registry.Client{Tamper: func(record []byte) []byte {
 		// The bit is in the tag, so a server that does not check it sees a proper request.
 		if altering.Load() {
-			flipLastBit(frame)
+			return flipLastBit(record)
 		}
+		return record
 	}})
 	t.Need(err)
 	decode[struct{}](t, c.Handshake(ctx).Barrier(ctx))

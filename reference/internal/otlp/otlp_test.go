@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -141,4 +142,26 @@ func TestInvalidSettingsAreReported(t *testing.T) {
 			t.Errorf("%q: %v, want %s", file, err, want)
 		}
 	}
+}
+
+func FuzzOverrides(f *testing.F) {
+	f.Add(`otel.exporter={otlp-http={endpoint="http://h",protocol="json",headers={a="b"}}}`, "otel.exporter.otlp-http.endpoint=https://other")
+	f.Add("otel=1", "otel.trace_exporter.otlp-grpc.endpoint = 'http://h'")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		noVariables := func(string) string { return "" }
+		config, err := otlp.LoadConfig(noVariables, []string{first, second})
+		if err != nil {
+			return
+		}
+		for _, to := range []otlp.Exporter{config.Logs, config.Traces} {
+			if (to.Protocol != "") != (otlp.CheckEndpoint(to.Endpoint) == nil) {
+				t.Fatalf("accepted %+v", to)
+			}
+		}
+		// A later override changes its own key and no other.
+		later, err := otlp.LoadConfig(noVariables, []string{first, second, "otel.exporter=none"})
+		if config.Logs = (otlp.Exporter{}); err != nil || !reflect.DeepEqual(later, config) {
+			t.Fatalf("turning the logs off gave %+v, %v", later, err)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"net/http"
@@ -73,6 +74,28 @@ func TestOddDestinationsAreRefused(t *testing.T) {
 			t.Errorf("%s became %+v", target, got)
 		}
 	}
+}
+
+func FuzzDestination(f *testing.F) {
+	for _, target := range []string{"Site.Test.:443", "[::FFFF:127.0.0.1]:1", "[fe80::1%25lo]:80", "127.1:80"} {
+		f.Add(target)
+	}
+	f.Fuzz(func(t *testing.T, target string) {
+		request, err := http.ReadRequest(bufio.NewReader(strings.NewReader("CONNECT " + target + " HTTP/1.1\r\n\r\n")))
+		if err != nil {
+			return
+		}
+		to, err := destinationOf(request)
+		if err != nil {
+			return
+		}
+		// A list can name the host as it was asked for, or as it is reported.
+		for _, spelled := range []string{request.URL.Hostname(), to.Host} {
+			if got := policyOf(t, map[string]string{"*": "allow", spelled: "deny"}).judge(to.Host); got != reasonDenied {
+				t.Fatalf("with %q denied, %q is %s", spelled, to.Host, got)
+			}
+		}
+	})
 }
 
 func TestOnlyAnAllowedNameIsResolvedAndItMustNotBeLocal(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/internal/execrelay"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 

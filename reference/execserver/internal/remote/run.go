@@ -9,7 +9,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/internal/execrelay"
 )
 
 // The pause before another try doubles from the first to the longest. A connection

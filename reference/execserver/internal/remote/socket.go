@@ -9,7 +9,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/peerproof/peerproof/internal/event"
-	"github.com/peerproof/peerproof/spec/execrelay"
+	"github.com/peerproof/peerproof/internal/execrelay"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 

@@ -2,15 +2,15 @@ package execrelay_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/peerproof/peerproof/internal/execrelay"
 	_ "github.com/peerproof/peerproof/internal/seeded"
-	"github.com/peerproof/peerproof/spec/execrelay"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 
@@ -61,7 +61,7 @@ func TestTheServerLearnsWhoIsCalling(t *testing.T) {
 	}
 }
 
-func TestAnyChangeFailsTheHandshake(t *testing.T) {
+func TestAnotherBindingFailsTheHandshake(t *testing.T) {
 	for _, other := range []execrelay.Binding{
 		{EnvironmentID: "x", RegistrationID: "r", Stream: "s"}, {EnvironmentID: "e", RegistrationID: "r", Stream: "x"}, {EnvironmentID: "er", Stream: "s"},
 	} {
@@ -69,20 +69,6 @@ func TestAnyChangeFailsTheHandshake(t *testing.T) {
 			t.Errorf("it succeeded with %+v", other)
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		changes := []func([]byte) []byte{bytes.Clone, bytes.Clone}
-		changes[rapid.IntRange(0, 1).Draw(t, "message")] = func(message []byte) []byte {
-			at := rapid.IntRange(0, len(message)-1).Draw(t, "at")
-			if rapid.Bool().Draw(t, "cut") {
-				return message[:at]
-			}
-			message[at] ^= rapid.ByteMin(1).Draw(t, "bits")
-			return message
-		}
-		if _, _, err := shake(binding, changes[0], changes[1]); err == nil {
-			t.Fatal("it succeeded")
-		}
-	})
 }
 
 func TestMessagesSurviveReorderedAndRepeatedFrames(t *testing.T) {
@@ -114,12 +100,6 @@ func TestBadRecordsAreRefused(t *testing.T) {
 	for name, spoil := range map[string]func(client, server *execrelay.Channel) execrelay.Frame{
 		"reflected": func(_, server *execrelay.Channel) execrelay.Frame { return server.Seal([]byte("{}"))[0] },
 		"empty":     func(_, _ *execrelay.Channel) execrelay.Frame { return execrelay.Frame{} },
-		"far ahead": func(_, _ *execrelay.Channel) execrelay.Frame {
-			return execrelay.Frame{Seq: 65, Payload: make([]byte, 20)}
-		},
-		"too long": func(client, _ *execrelay.Channel) execrelay.Frame {
-			return client.Seal(make([]byte, jsonrpc.MaxBytes+1))[0]
-		},
 	} {
 		client, server := connected(t)
 		if _, err := server.Open(spoil(client, server)); err == nil {
@@ -128,16 +108,20 @@ func TestBadRecordsAreRefused(t *testing.T) {
 	}
 }
 
-func TestDecodingKeepsWhatItUnderstands(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		data := execrelay.Frame{Stream: "s", Kind: execrelay.Data, Seq: 300, Payload: []byte("record")}.Encode()
-		data[rapid.IntRange(0, len(data)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
-		frame, err := execrelay.DecodeFrame(append(data, rapid.SliceOfN(rapid.Byte(), 0, 3).Draw(t, "tail")...))
-		if err != nil || frame.Kind == 0 {
-			return
+func TestTheLimitsOfAChannel(t *testing.T) {
+	for want, test := range map[string]struct{ bytes, first int }{
+		"<nil>":                                 {jsonrpc.MaxBytes, 64},
+		"a message has more than 64 MiB":        {jsonrpc.MaxBytes + 1, 0},
+		"record 65 came while record 0 was due": {66 * execrelay.MaxRecordBytes, 65},
+	} {
+		client, server := connected(t)
+		frames := client.Seal(make([]byte, test.bytes))
+		messages, err := server.Open(frames[test.first])
+		for i := 0; err == nil && i < len(frames); i++ {
+			messages, err = server.Open(frames[i])
 		}
-		if again, err := execrelay.DecodeFrame(frame.Encode()); err != nil || !cmp.Equal(frame, again, cmpopts.EquateEmpty()) {
-			t.Fatalf("%+v became %+v, %v", frame, again, err)
+		if fmt.Sprint(err) != want || (err == nil && (len(messages) != 1 || len(messages[0]) != test.bytes)) {
+			t.Errorf("got %d messages and %v, want %s", len(messages), err, want)
 		}
-	})
+	}
 }

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 
 const (
 	// MaxRecordBytes is the most plaintext that one frame carries.
 	MaxRecordBytes = 61440
+	// maxMessageBytes is the limit of a JSON-RPC message.
+	maxMessageBytes = 64 << 20
 	// maxEarlyRecords is how far a relay may reorder frames.
 	maxEarlyRecords = 64
 	lengthBytes     = 4
@@ -36,12 +36,17 @@ func (c *Channel) Seal(parts ...[]byte) (frames []Frame) {
 	prefix := binary.BigEndian.AppendUint32(nil, uint32(length))
 	for _, part := range parts {
 		for record := range slices.Chunk(slices.Concat(prefix, part), MaxRecordBytes) {
-			seq := c.sending.counter
-			frames = append(frames, Frame{Stream: c.stream, Kind: Data, Seq: seq, Payload: c.sending.seal(record, nil)})
+			frames = append(frames, c.SealRecord(record))
 		}
 		prefix = nil
 	}
 	return frames
+}
+
+// SealRecord makes the next frame, of any plaintext.
+func (c *Channel) SealRecord(plain []byte) Frame {
+	seq := c.sending.counter
+	return Frame{Stream: c.stream, Kind: Data, Seq: seq, Payload: c.sending.seal(plain, nil)}
 }
 
 // Open takes in a data frame, and returns the messages that it completes. A repeated
@@ -68,8 +73,8 @@ func (c *Channel) Open(frame Frame) (messages [][]byte, _ error) {
 	}
 	for len(c.partial) >= lengthBytes {
 		length := binary.BigEndian.Uint32(c.partial)
-		if length > jsonrpc.MaxBytes {
-			return nil, fmt.Errorf("a message has more than %d MiB", jsonrpc.MaxBytes>>20)
+		if length > maxMessageBytes {
+			return messages, fmt.Errorf("a message has more than %d MiB", maxMessageBytes>>20)
 		}
 		end := lengthBytes + int(length)
 		if len(c.partial) < end {
