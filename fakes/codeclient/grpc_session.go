@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/peerproof/peerproof/fakes/delegate"
 	"github.com/peerproof/peerproof/spec/codewire"
@@ -143,9 +147,10 @@ func (s *GRPCSession) Wait(ctx context.Context, request codewire.WaitRequest) (c
 		_, _ = s.host.CancelWait(callCtx, &codepb.CancelWaitRequest{SessionId: s.id, WaitId: id})
 	})
 	defer s.yieldOn(callCtx, request.Yield, &codepb.YieldObservationRequest{Observation: &codepb.YieldObservationRequest_WaitId{WaitId: id}})()
+	var header metadata.MD
 	response, err := s.host.Wait(callCtx, &codepb.WaitRequest{
 		SessionId: s.id, CellId: request.CellID, WaitId: id, YieldTimeMs: codewire.Millis(request.YieldTime), MaxOutputTokens: request.MaxOutputTokens,
-	})
+	}, grpc.Header(&header))
 	// Only CancelWait's own answer says that the cell is free for another observer.
 	if !stop() {
 		<-confirmed
@@ -153,16 +158,25 @@ func (s *GRPCSession) Wait(ctx context.Context, request codewire.WaitRequest) (c
 	if err != nil {
 		return codewire.Outcome{}, failure(ctx, err)
 	}
-	return response.Decode()
+	return outcomeOf(response, header)
 }
 
 // Terminate implements [codewire.Session].
 func (s *GRPCSession) Terminate(ctx context.Context, request codewire.TerminateRequest) (codewire.Outcome, error) {
-	response, err := s.host.Terminate(ctx, &codepb.TerminateRequest{SessionId: s.id, CellId: request.CellID, MaxOutputTokens: request.MaxOutputTokens})
+	var header metadata.MD
+	response, err := s.host.Terminate(ctx, &codepb.TerminateRequest{SessionId: s.id, CellId: request.CellID, MaxOutputTokens: request.MaxOutputTokens}, grpc.Header(&header))
 	if err != nil {
 		return codewire.Outcome{}, failure(ctx, err)
 	}
-	return response.Decode()
+	return outcomeOf(response, header)
+}
+
+func outcomeOf(response *codepb.WaitResponse, header metadata.MD) (codewire.Outcome, error) {
+	outcome, err := response.Decode()
+	if nanos, unreadable := strconv.ParseUint(strings.Join(header.Get(codepb.HeldForHeader), ","), 10, 63); unreadable == nil {
+		outcome.HeldFor = time.Duration(nanos)
+	}
+	return outcome, err
 }
 
 // Shutdown sends CloseSession and waits for the session's streams to end. No CellClosed comes after it.

@@ -105,6 +105,8 @@ var _ = rule("code-mode/protocol/result-waits-to-be-collected", func(ctx context
 	c := s.Park(ctx, `await tools.gate(); text("one"); yield_control(); text("two"); store("finished", true)`)
 	c.Release()
 	s.AwaitCommit(ctx, "finished")
+	// On a wire, the closing of a later cell comes behind any of this one.
+	s.Start(ctx, ``).NeedEvents(ctx, delegate.CellClosed, 1)
 
 	t.Check(c.Story(delegate.CellClosed), harness.Be([]delegate.Kind{}), "the closing of a cell whose result is not collected")
 	t.Check(c.Wait(ctx), complete("one", "two"), "the wait")

@@ -2,6 +2,7 @@ package codemode
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -156,14 +157,25 @@ var _ = rule("code-mode/teardown/delegate-released-on-close", func(ctx context.C
 
 var _ = rule("code-mode/teardown/busy-cell-terminates", func(ctx context.Context, t *host) {
 	const regex = `/^(a+)+\1$/.test("a".repeat(64) + "!"); `
-	s := t.Open(ctx)
-	// An engine that sees through the expression goes on to hang.
-	for _, source := range []string{`for (;;) {}`, `async function f() { for (;;) {} }; for (;;) { try { await f() } catch {} }`, regex + hang} {
-		c := s.Park(ctx, source)
-		t.Step(c.WaitFor(ctx, briefYield/10), yield(), "a wait while the cell spins")
+	t.OnEachTransport(ctx, func() {
+		s := t.Open(ctx)
+		s.Barrier(ctx)
+		judgeable := t.ComesToRest(ctx)
+		if !judgeable {
+			t.Doubt("a thread of the host keeps running while it has no cell, so one that a terminated cell left spinning could not be told apart")
+		}
+		// An engine that sees through the expression goes on to hang.
+		for _, source := range []string{`for (;;) {}`, `async function f() { for (;;) {} }; for (;;) { try { await f() } catch {} }`, regex + hang} {
+			c, shown := s.Park(ctx, source), strings.TrimSuffix(source, "; "+hang)
+			t.Step(c.WaitFor(ctx, briefYield/10), yield(), "a wait while the cell spins")
 
-		t.Check(c.Terminate(ctx), beTerminated(), "terminating the cell: "+strings.TrimSuffix(source, "; "+hang))
-		c.ExpectEnding(ctx)
-	}
-	s.ExpectOutput(ctx, `text("alive")`, "alive")
+			t.Check(c.Terminate(ctx), beTerminated(), "terminating the cell: "+shown)
+			c.ExpectEnding(ctx)
+			if judgeable && !t.ComesToRest(ctx) {
+				t.Broken(harness.Mismatch("every thread of the host sleeps again after it has terminated the cell: "+shown,
+					fmt.Sprintf("at each look for %v, one was running", t.Wait.Stop)))
+			}
+		}
+		s.ExpectOutput(ctx, `text("alive")`, "alive")
+	})
 })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/onsi/gomega/types"
@@ -75,20 +76,18 @@ var _ = rule("code-mode/protocol/first-valid-completion-counts", func(ctx contex
 	t.Check(execution.Reply(ctx), complete("1", "3"), "what the script was answered")
 }, overGRPC)
 
-var _ = rule("code-mode/protocol/subscriptions-filter-tools", func(ctx context.Context, t *host) {
-	r := t.OpenRaw(ctx, &codepb.OpenSessionRequest{})
-	only := func(name string) *stream[codepb.ToolCall] {
-		return r.Subscribe(ctx, &codepb.SubscribeToToolCallsRequest{ToolNames: []*codepb.ToolName{{Name: name}}})
-	}
-	subscriptions := map[string]*stream[codepb.ToolCall]{"a": only("a"), "b": only("b")}
-	execution := r.Execute(ctx, r.Request(`await tools.b(); await tools.b(); await tools.a(); text(await tools.c().catch(() => "rejected"))`, "a", "b", "c"))
+var _ = rule("code-mode/protocol/held-result-says-how-long", func(ctx context.Context, t *host) {
+	s, since := t.Open(ctx), time.Now()
+	c := s.Park(ctx, `store("finished", true)`)
+	s.AwaitCommit(ctx, "finished")
+	s.Barrier(ctx)
+	got := c.Wait(ctx)
+	t.Step(got, complete(), "a wait for a cell that has finished")
 
-	for _, name := range []string{"b", "b", "a"} {
-		call := nextCall(ctx, subscriptions[name])
-		t.Check(call.GetToolName().GetName(), harness.Be(name), "the tool of a call on the subscription to "+name)
-		t.Step(r.Complete(ctx, call, "null"), succeed(), "CompleteToolCall")
+	if age := time.Since(since); got.HeldFor <= 0 || got.HeldFor > age {
+		t.Broken(harness.Mismatch(fmt.Sprintf("the header %s, with a count of nanoseconds that is within the cell's age of %v", codepb.HeldForHeader, age),
+			fmt.Sprintf("%d, where 0 stands for no header or no number", got.HeldFor)))
 	}
-	t.Check(execution.Reply(ctx), complete("rejected"), "a call that no subscription matches")
 }, overGRPC)
 
 var _ = rule("code-mode/protocol/signals-may-come-early", func(ctx context.Context, t *host) {

@@ -79,11 +79,11 @@ var _ = rule("code-mode/teardown/dropped-execute-terminates-the-cell", func(ctx 
 func (r *rawSession) ExpectEnded(ctx context.Context, after string) {
 	var got reply
 	r.t.Poll(ctx, r.t.Wait.Reply, func() bool {
-		got = r.Poll(ctx, "99")
+		got = r.Run(ctx, r.Request(``))
 		unknown, _ := haveStatus(codes.NotFound).Match(got)
 		return unknown
 	})
-	r.t.Check(got, haveStatus(codes.NotFound), "a request in the session, after "+after)
+	r.t.Check(got, haveStatus(codes.NotFound), "an Execute in the session, after "+after)
 }
 
 var _ = rule("code-mode/teardown/dropped-stream-ends-the-session", func(ctx context.Context, t *host) {

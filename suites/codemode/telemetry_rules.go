@@ -2,6 +2,7 @@ package codemode
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/peerproof/peerproof/fakes/codeclient"
 	"github.com/peerproof/peerproof/fakes/delegate"
 	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 )
@@ -27,10 +29,17 @@ func (t *host) PlantPayloads(ctx context.Context) (canaries harness.Canaries) {
 	ctx = codeclient.Under(ctx, caller.New())
 	s := t.Open(ctx)
 	// In a script a canary is split, so that a leak of the source is not taken for one of it.
-	plant := func(label string) (value, expression string) {
-		value = canaries.New(label)
+	split := func(value string) (whole, expression string) {
 		return value, quoted(strings.Join(strings.Split(value, ""), "-")) + `.split("-").join("")`
 	}
+	plant := func(label string) (value, expression string) { return split(canaries.New(label)) }
+	plantMedia := func(label, mediaType string) (url, expression string) {
+		return split("data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString([]byte(canaries.New(label))))
+	}
+	picture, pictureJS := plantMedia("the bytes of an image()", "image/png")
+	sound, soundJS := plantMedia("the bytes of an audio()", "audio/mpeg")
+	mediaJS := fmt.Sprintf(`image(%s); audio(%s)`, pictureJS, soundJS)
+	media := []codewire.Item{{Kind: codewire.Image, Value: picture, Detail: "high"}, {Kind: codewire.Audio, Value: sound}}
 	output, outputJS := plant("the output of text()")
 	notice, noticeJS := plant("the text of notify()")
 	_, keyJS := plant("a stored key")
@@ -44,18 +53,19 @@ func (t *host) PlantPayloads(ctx context.Context) (canaries harness.Canaries) {
 	}
 
 	c := s.Park(ctx, fmt.Sprintf(`// %s
-text(%s); notify(%s); store(%s, %s); text(await tools.ask(%s)); text(await tools.fail().catch(String)); throw new Error(%s)`,
-		canaries.New("the source of a cell"), outputJS, noticeJS, keyJS, storedJS, inputJS, thrownJS),
+text(%s); notify(%s); store(%s, %s); text(await tools.ask(%s)); text(await tools.fail().catch(String)); %s; throw new Error(%s)`,
+		canaries.New("the source of a cell"), outputJS, noticeJS, keyJS, storedJS, inputJS, mediaJS, thrownJS),
 		withTool("ask", delegate.Answer(quoted(answer))), withTool("fail", delegate.Fail(refused)), described)
 	got := c.Wait(ctx)
 	t.Step(got, failWith(thrown), "the cell with the canaries")
-	t.Step(got.Items, harness.Be(texts(output, answer, refused)), "its output")
+	t.Step(got.Items, harness.Be(append(texts(output, answer, refused), media...)), "its output")
 	c.NeedEvents(ctx, delegate.Notified, 1)
 	t.Step(c.Events(delegate.Notified)[0].Notification.Text, harness.Be(notice), "its notification")
 	t.Step(string(c.Events(delegate.ToolCalled)[0].Call.Input), harness.Be(quoted(input)), "its tool's input")
 
 	// A success, and an outcome that answers the execute itself, take other paths through a host.
-	t.Step(s.Run(ctx, fmt.Sprintf(`text(%s); text(load(%s))`, outputJS, keyJS)), complete(output, stored), "a cell that prints canaries and succeeds")
+	t.Step(s.Run(ctx, fmt.Sprintf(`text(%s); text(load(%s)); %s`, outputJS, keyJS, mediaJS)),
+		end(codewire.Completed, append(texts(output, stored), media...)), "a cell that prints canaries and succeeds")
 
 	// The ways in which a cell goes wrong are where text is most often logged.
 	t.Step(s.Run(ctx, `const = `+canaries.New("the source of a cell with a syntax error")), failWith(), "a cell with a syntax error")

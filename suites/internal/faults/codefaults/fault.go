@@ -4,6 +4,8 @@
 package codefaults
 
 import (
+	"net/http"
+
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/proto"
 
@@ -25,6 +27,8 @@ type hooks struct {
 	request, status func(*call)
 	// response returns what to send in place of a gRPC response.
 	response func(*call, proto.Message) []proto.Message
+	// headers edits those of a gRPC response.
+	headers func(http.Header)
 	// dropped is called if the client cancels a call.
 	dropped func(*call)
 	spans   func(*relay, ptrace.SpanSlice)

@@ -134,6 +134,12 @@ func (c *call) forward(ctx context.Context, w http.ResponseWriter, frame []byte)
 		return
 	}
 	defer response.Body.Close()
+	if held := response.Header.Get(codepb.HeldForHeader); held != "" {
+		w.Header().Set(codepb.HeldForHeader, held)
+	}
+	if c.headers != nil {
+		c.locked(func() { c.headers(w.Header()) })
+	}
 	for prefix := make([]byte, prefixBytes); ; {
 		_ = http.NewResponseController(w).Flush()
 		if _, err := io.ReadFull(response.Body, prefix); err != nil {

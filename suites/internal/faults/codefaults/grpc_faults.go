@@ -3,7 +3,10 @@ package codefaults
 import (
 	"cmp"
 	"io"
+	"net/http"
 	"os"
+	"strconv"
+	"time"
 
 	"github.com/google/uuid"
 	"google.golang.org/grpc/codes"
@@ -29,6 +32,19 @@ var grpcFaults = []fault{
 		}
 	})},
 	{"protocol/subscriptions-filter-tools", "ignores a subscription's filter", onRequest(func(_ *call, request *codepb.SubscribeToToolCallsRequest) { request.ToolNames = nil })},
+	{"protocol/call-goes-to-one-subscription", "sends each call twice", replacingResponse(func(_ *call, sent *codepb.ToolCall) []proto.Message {
+		return []proto.Message{sent, sent}
+	})},
+	{"protocol/subscriptions-take-turns", "uses only the first subscription", onRequest(func(c *call, request *codepb.SubscribeToToolCallsRequest) {
+		if c.notes["subscribed"] != "" {
+			request.ToolNames = []*codepb.ToolName{{Name: "no tool"}}
+		}
+		c.notes["subscribed"] = request.GetSessionId()
+	})},
+	{"protocol/held-result-says-how-long", "sends no header", hooks{headers: func(header http.Header) { header.Del(codepb.HeldForHeader) }}},
+	{"protocol/held-result-says-how-long", "gives the time of day", hooks{headers: func(header http.Header) {
+		header.Set(codepb.HeldForHeader, strconv.FormatInt(time.Now().UnixNano(), 10))
+	}}},
 	{"protocol/signals-may-come-early", "forgets an early CancelWait", ignoring("CancelWait")},
 	{"protocol/dropped-wait-spares-the-cell", "terminates the cell of a dropped wait", hooks{dropped: func(c *call) {
 		if wait, ok := c.message.(*codepb.WaitRequest); ok {

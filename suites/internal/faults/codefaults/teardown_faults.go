@@ -42,6 +42,9 @@ var teardownFaults = []fault{
 		}
 		c.stalled = c.method == "Terminate" && strings.Contains(c.notes["source"], "catch")
 	}}},
+	{"teardown/busy-cell-terminates", "says terminated while the script spins on", onRequest(func(c *call, request *codepb.TerminateRequest) {
+		c.ask("Execute", &codepb.ExecuteRequest{SessionId: request.GetSessionId(), ExecutionId: "side", ToolCallId: "side", Source: `yield_control(); for (;;) {}`})
+	})},
 	{"teardown/host-exits-with-stdin", "outlives its stdin", hooks{exit: func() { _ = linger().Run() }}},
 	{"teardown/host-exits-with-stdin", "leaves a worker behind", onRequest(func(*call, *codepb.ExecuteRequest) { must(0, linger().Start()) })},
 	{"teardown/closing-a-session-closes-its-cells", "reports no cell closed", dropping(isClosing)},

@@ -46,6 +46,17 @@ var telemetryFaults = []fault{
 	{"privacy/exports-carry-no-payload", "exports the output of an execute", exporting(from(func(event *codepb.ExecuteEvent) string {
 		return fmt.Sprint(event.GetOutcome().GetContentItems())
 	}))},
+	{"privacy/exports-carry-no-payload", "exports images", exporting(from(func(response *codepb.WaitResponse) (urls string) {
+		for _, item := range response.GetLiveCell().GetContentItems() {
+			urls += item.GetImage().GetImageUrl()
+		}
+		return urls
+	}))},
+	{"privacy/stderr-carries-no-payload", "logs audio", onOutcome(func(_ *call, outcome *codepb.ExecutionOutcome) {
+		for _, item := range outcome.GetContentItems() {
+			fmt.Fprint(os.Stderr, item.GetAudio().GetAudioUrl())
+		}
+	})},
 	{"privacy/stderr-carries-no-payload", "logs the result of a cell that succeeds", onOutcome(func(_ *call, outcome *codepb.ExecutionOutcome) {
 		if completed := outcome.GetCompleted(); completed != nil && completed.GetErrorText() == "" {
 			fmt.Fprintln(os.Stderr, outcome.GetContentItems())
