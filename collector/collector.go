@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/peerproof/peerproof/internal/event"
@@ -85,15 +86,8 @@ func New(options Options) (*Collector, error) {
 	return c, nil
 }
 
-// TB is the part of [testing.TB] that [Start] needs. Ginkgo's GinkgoT() has it too.
-type TB interface {
-	Helper()
-	Fatal(args ...any)
-	Cleanup(func())
-}
-
 // Start starts a collector that is closed when the test ends.
-func Start(t TB) *Collector {
+func Start(t testing.TB) *Collector {
 	t.Helper()
 	c, err := New(Options{})
 	if err != nil {

@@ -5,7 +5,7 @@ RECORD_CODEX_BIN = $(abspath $(wildcard .interop/codex-0.177.3/node_modules/@ope
 
 # The test is built first, since the namespace cannot reach the Go proxy.
 interop-record: build .interop/codex-0.177.3/installed
-	go test -c -tags interop -o bin/record.test ./fakes/record
+	go test -c -tags interop -o bin/record.test ./cmd/peerproof/internal/record
 	PEERPROOF=$(abspath bin/peerproof) CODEX=$(RECORD_CODEX_BIN)/codex interop/offline bin/record.test -test.run '^TestRealCodex'
 
 interop-scripted-clients: build .interop/codex-0.177.3/installed

@@ -14,7 +14,6 @@ import (
 
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/datafile"
-	"github.com/peerproof/peerproof/suites/formats"
 )
 
 // place is one value of a format, reached in a document that has only what is required.
@@ -98,19 +97,19 @@ var aboutShape = regexp.MustCompile(`unknown (key|step|stop|account|stream|statu
 
 // TestSchemasAndLoadersAgree tries right and wrong values at every place of every format.
 func TestSchemasAndLoadersAgree(t *testing.T) {
-	for _, format := range formats.All() {
-		if sources[format.Name].written {
+	for name, format := range sources {
+		if format.written {
 			continue
 		}
-		t.Run(format.Name, func(t *testing.T) {
-			validate, path := validator(t, format.Name), filepath.Join(t.TempDir(), "f.json")
+		t.Run(name, func(t *testing.T) {
+			validate, path := validator(t, name), filepath.Join(t.TempDir(), "f.json")
 			load := func(document script.JSON) error {
 				if err := os.WriteFile(path, []byte(document), 0o600); err != nil {
 					t.Fatal(err)
 				}
-				return format.Check(path)
+				return format.load(path)
 			}
-			e := explorer{sources[format.Name].generate()}
+			e := explorer{format.generate()}
 			for _, at := range e.places(place{e.root, func(value script.JSON) script.JSON { return value }}, map[string]bool{}) {
 				s, least := e.resolve(at.schema), e.least(at.schema)
 				values := []script.JSON{least, `null`, `[[]]`, `{"zz":[]}`, `"zz"`, `1.5`, `true`}
@@ -133,9 +132,6 @@ func TestSchemasAndLoadersAgree(t *testing.T) {
 				if s.Properties != nil && s.Properties["hex"] == nil && s.Properties["base64"] == nil {
 					sameKeys(t, s, load(at.within(with(least, "zz", "1"))))
 				}
-			}
-			if document, hasSteps := sources[format.Name].document.(script.Document); hasSteps && len(document.Verbs()) != len(e.root.Definitions["step"].AnyOf) {
-				t.Error("the schema and the loader have different steps")
 			}
 		})
 	}

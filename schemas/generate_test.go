@@ -3,6 +3,7 @@ package schemas_test
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -151,8 +152,10 @@ func (g generator) addFields(s *schema, t reflect.Type, isPresent bool) {
 
 func (g generator) step() *schema {
 	s := &schema{}
-	for _, step := range g.document.(script.Document).Verbs() {
-		verb, t := script.Verb(step), reflect.TypeOf(step)
+	for _, step := range g.steps() {
+		t := reflect.TypeOf(step)
+		fields := slices.DeleteFunc(reflect.VisibleFields(t), func(field reflect.StructField) bool { return field.Anonymous })
+		verb := strings.TrimSuffix(fields[0].Tag.Get("yaml"), ",required")
 		s.AnyOf = append(s.AnyOf, g.define("step-"+verb, func() *schema {
 			own := g.object(t)
 			own.Title = verb

@@ -17,7 +17,6 @@ import (
 
 	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/schemas"
-	"github.com/peerproof/peerproof/suites/formats"
 )
 
 var update = flag.Bool("update", false, "write the schemas anew")
@@ -34,7 +33,7 @@ func generated(t *testing.T, format string) []byte {
 }
 
 func TestSchemasAreCurrent(t *testing.T) {
-	for _, name := range formats.Names() {
+	for name := range sources {
 		want, path := generated(t, name), name+".schema.json"
 		if *update {
 			if err := os.WriteFile(path, want, 0o644); err != nil {
@@ -81,8 +80,10 @@ func TestTheProjectsOwnFilesFitTheirSchemas(t *testing.T) {
 			root, _ := datafile.Root(path, data)
 			document, err := root.JSON()
 			// A target may name a folder that only `make interop` makes.
-			names, _ := formats.Check(path)
-			for _, name := range names {
+			for name, format := range sources {
+				if format.written || format.load(path) != nil {
+					continue
+				}
 				if checked[name]++; err == nil {
 					err = validator(t, name)(document)
 				}

@@ -1,9 +1,12 @@
 package schemas_test
 
 import (
+	"errors"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -13,6 +16,7 @@ import (
 	"github.com/peerproof/peerproof/fakes/appserver"
 	"github.com/peerproof/peerproof/fakes/clientscript"
 	"github.com/peerproof/peerproof/fakes/model"
+	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/suites/report"
 	"github.com/peerproof/peerproof/suites/target"
@@ -22,11 +26,38 @@ import (
 type source struct {
 	title    string
 	document any
+	// load is nil for a file that Peerproof writes.
+	load func(path string) error
 	// written means that Peerproof writes the file, through json tags.
 	written bool
 	// choices narrow the keys whose Go type allows more than the loader does.
 	choices map[string]*schema
 }
+
+func loader[T any](load func(string) (T, error)) func(string) error {
+	return func(path string) error {
+		_, err := load(path)
+		return err
+	}
+}
+
+// steps are those that the loader knows, which its error for any other tells.
+func (s source) steps() script.Steps {
+	file, err := os.CreateTemp("", "steps")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	fmt.Fprint(file, "version: 1\n", map[bool]string{true: "otherwise", false: "steps"}[reflect.TypeOf(s.document) == reflect.TypeFor[*model.Script]()], ": [unknown: 1]")
+	file.Close()
+	var known interface{ Steps() script.Steps }
+	if err := s.load(file.Name()); !errors.As(err, &known) {
+		panic(err)
+	}
+	return known.Steps()
+}
+
+var clientDocument = reflect.New(reflect.TypeFor[clientscript.Script]().Field(0).Type).Interface()
 
 var (
 	stops = choice("stdin-end", "sigterm", "sigint", "sigkill")
@@ -34,24 +65,24 @@ var (
 )
 
 var sources = map[string]source{
-	"target": {title: "target", document: &struct {
+	"target": {title: "target", load: loader(target.Load), document: &struct {
 		target.Target
 		BaselinePath string `yaml:"baseline"`
 	}{}},
-	"baseline": {title: "baseline", document: &struct {
+	"baseline": {title: "baseline", load: loader(target.LoadBaseline), document: &struct {
 		Known []struct {
 			Rule   string `yaml:"rule,required"`
 			Reason string `yaml:"reason,required"`
 		} `yaml:"known,required"`
 	}{}},
-	"app-server": {title: "script for the fake app-server", document: &appserver.Script{}, choices: map[string]*schema{
+	"app-server": {title: "script for the fake app-server", load: loader(appserver.Load), document: &appserver.Script{}, choices: map[string]*schema{
 		"close": choice("stdin", "stdout", "stderr"), "complete": choice("completed", "interrupted"),
 	}},
-	"model": {title: "script for the fake model", document: &model.Script{}, choices: map[string]*schema{"item": typed, "event": typed}},
-	"orchestrator": {title: "script for the fake orchestrator", document: &clientscript.Orchestrator{}, choices: map[string]*schema{
+	"model": {title: "script for the fake model", load: loader(model.Load), document: &model.Script{}, choices: map[string]*schema{"item": typed, "event": typed}},
+	"orchestrator": {title: "script for the fake orchestrator", load: loader(clientscript.LoadOrchestrator), document: clientDocument, choices: map[string]*schema{
 		"stop": stops, "transport": choice("websocket", "stdio"),
 	}},
-	"delegate": {title: "script for the fake delegate", document: &clientscript.Delegate{}, choices: map[string]*schema{
+	"delegate": {title: "script for the fake delegate", load: loader(clientscript.LoadDelegate), document: clientDocument, choices: map[string]*schema{
 		"stop": stops, "transport": choice("grpc", "grpc-tcp", "framed"), "expect": choice("tool-call", "tool-cancelled", "notification", "cell-closed"),
 	}},
 	"report":  {title: "report", document: &report.Report{}, written: true},

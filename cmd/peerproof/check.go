@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/peerproof/peerproof/cmd/peerproof/internal/formats"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/schemas"
-	"github.com/peerproof/peerproof/suites/formats"
 )
 
 func newCheckCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/peerproof/peerproof/cmd/peerproof/internal/gate"
 	"github.com/peerproof/peerproof/collector"
-	"github.com/peerproof/peerproof/collector/gate"
 )
 
 func newCollectCommand() *cobra.Command {

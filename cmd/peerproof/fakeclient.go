@@ -20,17 +20,13 @@ func newFakeDelegateCommand() *cobra.Command {
 	return clientCommand("delegate", "HOST", "a code-mode host", "grpc, grpc-tcp or framed", clientscript.LoadDelegate)
 }
 
-type player interface {
-	Play(context.Context, clientscript.Program) error
-}
-
 type clientFlags struct {
 	script, transport string
 	verbose           bool
 	attach            attachFlags
 }
 
-func clientCommand[S player](name, placeholder, peer, transports string, load func(string) (S, error)) *cobra.Command {
+func clientCommand(name, placeholder, peer, transports string, load func(string) (*clientscript.Script, error)) *cobra.Command {
 	var f clientFlags
 	command := &cobra.Command{
 		Use:   fmt.Sprintf("%s --script FILE -- %s...", name, placeholder),
@@ -82,7 +78,7 @@ func (f *clientFlags) program(command []string) (clientscript.Program, error) {
 	}, err
 }
 
-func (f *clientFlags) play(ctx context.Context, loaded player, program clientscript.Program) error {
+func (f *clientFlags) play(ctx context.Context, loaded *clientscript.Script, program clientscript.Program) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	err := loaded.Play(ctx, program)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/peerproof/peerproof/fakes/record"
+	"github.com/peerproof/peerproof/cmd/peerproof/internal/record"
 	"github.com/peerproof/peerproof/internal/atomicfile"
 	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/internal/selfexec"
@@ -66,11 +66,11 @@ Keys, tokens and home paths are taken out before the script is written.`,
 
 func (f *recordFlags) readSecrets() error {
 	for _, path := range f.secretFiles {
-		content, err := datafile.ReadText(path)
+		lines, err := datafile.Lines(path)
 		if err != nil {
 			return err
 		}
-		for line := range strings.Lines(content) {
+		for _, line := range lines {
 			f.Secrets = append(f.Secrets, strings.TrimSpace(line))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
@@ -46,7 +47,7 @@ var requiredParams = map[string][]string{
 
 // call is a request that gets its built-in answer.
 type call struct {
-	*script.Run
+	*engine.Run
 	params script.JSON
 	// patch is laid over the result.
 	patch script.JSON
@@ -56,11 +57,11 @@ func (c call) reply(result script.JSON) error {
 	return c.Respond(c.Request, "result", result.Merge(c.patch))
 }
 
-func refuse(run *script.Run, format string, args ...any) error {
+func refuse(run *engine.Run, format string, args ...any) error {
 	return run.Respond(run.Request, "error", script.JSONOf(jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, format, args...)))
 }
 
-func (v *server) answer(ctx context.Context, run *script.Run, patch script.JSON) error {
+func (v *server) answer(ctx context.Context, run *engine.Run, patch script.JSON) error {
 	c := call{Run: run, params: run.Request.Message.Get("params"), patch: patch}
 	method := run.Request.Method()
 	for _, path := range requiredParams[method] {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/peerproof/peerproof/fakes/appserver"
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
@@ -97,7 +98,7 @@ func (c *client) until(pattern script.JSON) script.JSON {
 	for {
 		line, err := c.lines.Read()
 		if err != nil {
-			c.t.Fatalf("%v\n%s", err, script.Nearest(pattern, c.seen))
+			c.t.Fatalf("%v\n%s", err, engine.Nearest(pattern, c.seen))
 		}
 		message := script.JSON(line)
 		if c.seen = append(c.seen, message); message.Get("method") != "" && message.Get("id") != "" && c.answer != "" {

@@ -8,19 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
-
-// TB is what the fake needs of [testing.TB].
-type TB interface {
-	Helper()
-	Error(args ...any)
-	Fatal(args ...any)
-	Cleanup(func())
-	TempDir() string
-}
 
 // Fake is a script with the journal and the gates that all its launches share.
 type Fake struct {
@@ -37,14 +30,14 @@ type Fake struct {
 
 // Install makes an executable named codex that plays the script. When the test ends,
 // what is left of it is killed, and the script's [Fake.Verify] problems fail the test.
-func Install(t TB, s Script) *Fake {
+func Install(t testing.TB, s Script) *Fake {
 	t.Helper()
 	fake, err := InstallIn(t.TempDir(), s)
 	return adopt(t, fake, err)
 }
 
 // InMemory is [Install] for a client that takes streams. [Fake.Connect] launches it.
-func InMemory(t TB, s Script) *Fake {
+func InMemory(t testing.TB, s Script) *Fake {
 	t.Helper()
 	fake, err := New(s)
 	return adopt(t, fake, err)
@@ -53,14 +46,14 @@ func InMemory(t TB, s Script) *Fake {
 // New is [InMemory] without a test. The caller must Close the fake.
 func New(s Script) (*Fake, error) {
 	// The round trip gives a Go script the checks, and the meaning, of a file.
-	source, err := script.Format(&s)
+	source, err := engine.Format(&s)
 	if err == nil {
 		s, err = Parse("script", source)
 	}
 	return &Fake{script: s, store: &memoryStore{}}, err
 }
 
-func adopt(t TB, fake *Fake, err error) *Fake {
+func adopt(t testing.TB, fake *Fake, err error) *Fake {
 	t.Helper()
 	if err != nil {
 		t.Fatal("fake app-server: ", err)
@@ -97,7 +90,7 @@ func (f *Fake) Await(ctx context.Context, kind script.Kind, fits func(Entry) boo
 
 // Open opens a gate, for good and for every launch.
 func (f *Fake) Open(gate string) error {
-	if err := (script.Gate{Name: gate}).Check(); err != nil {
+	if err := engine.CheckGate(script.Gate{Name: gate}); err != nil {
 		return err
 	}
 	return f.store.open(gate)

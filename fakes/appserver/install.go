@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/atomicfile"
 	"github.com/peerproof/peerproof/internal/datafile"
@@ -32,7 +33,7 @@ func InstallFile(dir, path string) (*Fake, error) {
 // InstallIn is [Install] without a test. The fake may need this executable to stay where
 // it is. The caller must Close it.
 func InstallIn(dir string, s Script) (*Fake, error) {
-	source, err := script.Format(&s)
+	source, err := engine.Format(&s)
 	if err != nil {
 		return nil, err
 	}

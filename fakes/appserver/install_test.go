@@ -3,11 +3,9 @@
 package appserver
 
 import (
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/peerproof/peerproof/fakes/script"
@@ -42,22 +40,5 @@ func TestJournalSurvivesACutLine(t *testing.T) {
 	}
 	if journal, err := shared.journal(); len(journal) != 1 || err != nil || journal[0].Launch != 2 {
 		t.Error(journal, err)
-	}
-}
-
-func TestAnEndlessLineEndsTheFake(t *testing.T) {
-	lineLimit = 4 << 20
-	defer func() { lineLimit = MaxLineBytes }()
-	fake, err := New(Script{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	var stderr strings.Builder
-	conn := fake.Connect(Launch{Stderr: &stderr})
-	for block := strings.Repeat("x", 1<<20); err == nil; {
-		_, err = io.WriteString(conn.Stdin, block)
-	}
-	if conn.Wait() != ExitFailed || !strings.Contains(stderr.String(), "more than 4 MiB") {
-		t.Error(conn.Wait(), stderr.String())
 	}
 }

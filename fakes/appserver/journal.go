@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/text"
@@ -124,7 +125,7 @@ func (j Journal) problemsOf(launch int) []string {
 			events = append(events, entry.Event)
 		}
 	}
-	return script.Problems(events)
+	return engine.Problems(events)
 }
 
 func (j Journal) problems(s Script) (problems []string) {

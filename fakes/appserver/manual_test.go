@@ -1,4 +1,4 @@
-package appserver_test
+package appserver
 
 import (
 	"os"
@@ -6,23 +6,24 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/peerproof/peerproof/fakes/appserver"
 )
 
 func TestTheManualHasValidScriptsAndEveryOption(t *testing.T) {
 	data, err := os.ReadFile("../../docs/scripting-fakes.md")
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	page := string(data)
 	scripts := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1)
 	if scripts == nil {
 		t.Fatal("the page has no script")
 	}
 	for _, match := range scripts {
-		_, err := appserver.Parse("the manual", []byte(match[1]))
-		must(t, err)
+		if _, err := Parse("the manual", []byte(match[1])); err != nil {
+			t.Error(err)
+		}
 	}
-	for _, step := range new(appserver.Script).Verbs() {
+	for _, step := range language.Steps() {
 		var row string
 		for i, field := range reflect.VisibleFields(reflect.TypeOf(step)) {
 			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/internal/proc"
@@ -60,7 +61,7 @@ func runInstalled(argv []string) int {
 		return d.start()
 	}
 	why := execute(h, s, &folderStore{dir: dir}, func(v *server) {
-		for step := range v.script.allSteps().All() {
+		for step := range engine.All(v.script.allSteps()) {
 			if step == (Close{Stream: "stdin"}) {
 				v.stdin = interruptibleStdin()
 				break

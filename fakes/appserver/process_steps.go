@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"strings"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/atomicfile"
 	"github.com/peerproof/peerproof/internal/text"
@@ -16,17 +16,16 @@ import (
 type Stderr struct {
 	Bytes  script.Bytes `yaml:"stderr,required"`
 	Repeat int          `yaml:"repeat"`
+	step
 }
 
-// Check bounds the size.
-func (s Stderr) Check() error { return script.CheckRepeat(s.Bytes, s.Repeat) }
+func (s Stderr) check() error { return engine.CheckRepeat(s.Bytes, s.Repeat) }
 
-// Play implements [script.Step].
-func (s Stderr) Play(_ context.Context, r *script.Run) error {
-	unit, err := r.ExpandText(string(s.Bytes))
+func (s Stderr) play(_ context.Context, r *engine.Run) error {
+	written, err := r.Repeat(string(s.Bytes), s.Repeat)
 	if err == nil {
 		// As with stdout, a client may have closed it.
-		_, _ = io.WriteString(serverOf(r).stderr, strings.Repeat(unit, max(s.Repeat, 1)))
+		_, _ = io.WriteString(serverOf(r).stderr, written)
 	}
 	return err
 }
@@ -35,15 +34,14 @@ func (s Stderr) Play(_ context.Context, r *script.Run) error {
 type Close struct {
 	// Stream is stdin, stdout or stderr.
 	Stream string `yaml:"close,required"`
+	step
 }
 
-// Check refuses an unknown stream.
-func (s Close) Check() error {
+func (s Close) check() error {
 	return text.CheckName("stream", s.Stream, []string{"stdin", "stdout", "stderr"})
 }
 
-// Play implements [script.Step].
-func (s Close) Play(ctx context.Context, r *script.Run) error {
+func (s Close) play(ctx context.Context, r *engine.Run) error {
 	v, err := serverOf(r), r.Flush(ctx)
 	// Closing one twice does no harm.
 	_ = map[string]io.Closer{"stdin": v.stdin, "stdout": v.stdout, "stderr": v.stderr}[s.Stream].Close()
@@ -53,23 +51,22 @@ func (s Close) Play(ctx context.Context, r *script.Run) error {
 // Exit ends the process at once.
 type Exit struct {
 	Code int `yaml:"exit,required"`
+	step
 }
 
-// Check refuses a code that a process cannot give.
-func (s Exit) Check() error {
+func (s Exit) check() error {
 	if s.Code < 0 || s.Code > 255 {
 		return errors.New("the code must be from 0 to 255")
 	}
 	return nil
 }
 
-// Play implements [script.Step].
-func (s Exit) Play(ctx context.Context, r *script.Run) error {
+func (s Exit) play(ctx context.Context, r *engine.Run) error {
 	if err := r.Flush(ctx); err != nil {
 		return err
 	}
 	serverOf(r).end(&ending{cause: "the script's exit step", code: s.Code})
-	return script.Hang{}.Play(ctx, r)
+	return engine.PlayHang(ctx, r, script.Hang{})
 }
 
 // Spawn starts a descendant that only waits, and goes on once that is in the journal.
@@ -84,10 +81,10 @@ type Spawn struct {
 	Streams bool `yaml:"streams"`
 	// Orphan starts it through a parent that exits at once.
 	Orphan bool `yaml:"orphan"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Spawn) Play(_ context.Context, r *script.Run) error {
+func (s Spawn) play(_ context.Context, r *engine.Run) error {
 	v := serverOf(r)
 	if v.spawn == nil {
 		return errors.New("a fake in memory starts no process; use Install")
@@ -98,10 +95,10 @@ func (s Spawn) Play(_ context.Context, r *script.Run) error {
 // WriteAuth replaces $CODEX_HOME/auth.json, as Codex does when it refreshes a login.
 type WriteAuth struct {
 	Content script.JSON `yaml:"write-auth,required"`
+	step
 }
 
-// Play implements [script.Step].
-func (s WriteAuth) Play(_ context.Context, r *script.Run) error {
+func (s WriteAuth) play(_ context.Context, r *engine.Run) error {
 	home := serverOf(r).process.Env["CODEX_HOME"]
 	if home == "" {
 		return errors.New("CODEX_HOME is not set, and the fake leaves ~/.codex alone")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
 
@@ -20,20 +21,19 @@ type Tool struct {
 	Params script.JSON `yaml:"params"`
 	// These are as in [script.Request]. With NoWait the item is never completed.
 	Result script.JSON   `yaml:"result"`
-	As     string        `yaml:"as"`
+	As     string        `yaml:"as" variable:"sets"`
 	Within time.Duration `yaml:"within"`
 	NoWait bool          `yaml:"no-wait"`
+	step
 }
 
 func (s Tool) request() script.Request {
 	return script.Request{Method: "item/tool/call", Result: s.Result, As: s.As, Within: s.Within, NoWait: s.NoWait}
 }
 
-// Check is that of [script.Request].
-func (s Tool) Check() error { return s.request().Check() }
+func (s Tool) check() error { return engine.CheckRequest(s.request()) }
 
-// Play implements [script.Step].
-func (s Tool) Play(ctx context.Context, r *script.Run) error {
+func (s Tool) play(ctx context.Context, r *engine.Run) error {
 	t, err := turnOf(r)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s Tool) Play(ctx context.Context, r *script.Run) error {
 	if err := t.begin(r, item("inProgress", "")); err != nil {
 		return err
 	}
-	_, response, err := request.Exchange(ctx, r)
+	_, response, err := r.Exchange(ctx, request)
 	switch result := response.Get("result"); {
 	case s.NoWait || (err != nil && !errors.Is(err, errInterrupted)):
 		return err
@@ -74,8 +74,9 @@ type Approve struct {
 	Output string `yaml:"output"`
 	// Decision is a pattern for the client's decision.
 	Decision script.JSON   `yaml:"decision"`
-	As       string        `yaml:"as"`
+	As       string        `yaml:"as" variable:"sets"`
 	Within   time.Duration `yaml:"within"`
+	step
 }
 
 func (s Approve) request() script.Request {
@@ -89,11 +90,9 @@ func (s Approve) request() script.Request {
 	return request
 }
 
-// Check is that of [script.Request].
-func (s Approve) Check() error { return s.request().Check() }
+func (s Approve) check() error { return engine.CheckRequest(s.request()) }
 
-// Play implements [script.Step].
-func (s Approve) Play(ctx context.Context, r *script.Run) error {
+func (s Approve) play(ctx context.Context, r *engine.Run) error {
 	t, err := turnOf(r)
 	for _, template := range []*string{&s.Command, &s.Reason, &s.Output} {
 		if err == nil {
@@ -112,7 +111,7 @@ func (s Approve) Play(ctx context.Context, r *script.Run) error {
 	if err := cmp.Or(t.begin(r, s.item(t, id, "inProgress")), t.setStatus(r, awaiting)); err != nil {
 		return err
 	}
-	sent, response, err := request.Exchange(ctx, r)
+	sent, response, err := r.Exchange(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
 
@@ -43,13 +44,13 @@ func (v *server) newRouter() *router {
 }
 
 func (r *router) claim(steps script.Steps) {
-	patterns, _ := steps.Claims()
+	patterns, _ := engine.Claims(steps)
 	r.claims = append(r.claims, patterns...)
 }
 
 func (r *router) dispatch(ctx context.Context) {
 	for {
-		var batch []*script.Message
+		var batch []*engine.Message
 		err := r.state.Until(ctx, func() bool {
 			batch, r.queue = r.queue, nil
 			return batch != nil
@@ -63,7 +64,7 @@ func (r *router) dispatch(ctx context.Context) {
 	}
 }
 
-func (r *router) route(ctx context.Context, message *script.Message) {
+func (r *router) route(ctx context.Context, message *engine.Message) {
 	method, wasInitialized := message.Method(), r.initialized
 	if method == "initialize" && !wasInitialized {
 		r.initialized = true
@@ -104,7 +105,7 @@ func (r *router) noteScripted(method string) {
 	}
 }
 
-func (r *router) handlerFor(run *script.Run) *route {
+func (r *router) handlerFor(run *engine.Run) *route {
 	for _, handler := range r.handlers {
 		// A pattern whose variables are not set yet fits nothing.
 		pattern, err := run.Expand(handler.pattern())

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
+	"github.com/peerproof/peerproof/fakes/internal/sealed"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/internal/text"
@@ -20,15 +22,11 @@ import (
 const (
 	// CodexVersion is the release that the fake imitates.
 	CodexVersion = "0.177.3"
-	// DefaultLifetime is how long a launch, or a descendant of it, lives at most.
-	DefaultLifetime = 10 * time.Minute
-	// MaxLifetime is the longest that a script may ask for.
-	MaxLifetime = 24 * time.Hour
-	// MaxLineBytes is the longest line that the fake reads.
-	MaxLineBytes = 256 << 20
 	// ExitFailed is the exit status after a failed step, or at the end of the lifetime.
 	ExitFailed = 70
 )
+
+const defaultLifetime, maxLifetime = 10 * time.Minute, 24 * time.Hour
 
 // Script says how the fake differs from a healthy server.
 type Script struct {
@@ -47,7 +45,8 @@ type Script struct {
 	// Account is the login at launch, in place of what $CODEX_HOME/auth.json says.
 	Account Account `yaml:"account"`
 	// Release is the version to report, in place of [CodexVersion].
-	Release  string        `yaml:"release"`
+	Release string `yaml:"release"`
+	// Lifetime is how long a launch, or a descendant of it, lives at most: 10m unless set, and up to 24h.
 	Lifetime time.Duration `yaml:"lifetime"`
 	// Launches holds what differs again in the first launch, the second and so on. A field
 	// that is set there replaces the one here.
@@ -87,69 +86,73 @@ const (
 	ChatGPT   Account = "chatgpt"
 )
 
-// DecodeValue is for the file loader.
-func (s *Stop) DecodeValue(value datafile.Value) error {
-	return decodeName(value, s, "stop", StdinEnd, SIGTERM, SIGINT, SIGHUP)
+// readerOf reads one of a few names.
+func readerOf[T ~string](kind string, known ...T) datafile.Reader {
+	return datafile.ReaderOf(func(value datafile.Value) (T, error) {
+		var name string
+		if err := value.Decode(&name); err != nil {
+			return "", err
+		}
+		if err := text.CheckName(kind, T(name), known); err != nil {
+			return "", value.Errorf("%w", err)
+		}
+		return T(name), nil
+	})
 }
 
-// DecodeValue is for the file loader.
-func (a *Account) DecodeValue(value datafile.Value) error {
-	return decodeName(value, a, "account", LoggedOut, APIKey, ChatGPT)
-}
+type step = sealed.Step
 
-func decodeName[T ~string](value datafile.Value, into *T, kind string, known ...T) error {
-	var name string
-	if err := value.Decode(&name); err != nil {
-		return err
-	}
-	if err := text.CheckName(kind, T(name), known); err != nil {
-		return value.Errorf("%w", err)
-	}
-	*into = T(name)
-	return nil
-}
-
-// Verbs implements [script.Document].
-func (*Script) Verbs() []script.Step {
-	return script.Verbs(
-		Default{}, Say{}, Tool{}, Approve{}, Item{}, Usage{}, Retry{}, Complete{}, FailTurn{},
-		Stderr{}, Close{}, Exit{}, Spawn{}, WriteAuth{})
-}
+var language = slices.Concat(engine.Shared, engine.Language{
+	engine.Define(Default.play, nil),
+	engine.Define(Say.play, Say.check),
+	engine.Define(Tool.play, Tool.check),
+	engine.Define(Approve.play, Approve.check),
+	engine.Define(Item.play, nil),
+	engine.Define(Usage.play, nil),
+	engine.Define(Retry.play, nil),
+	engine.Define(Complete.play, Complete.check),
+	engine.Define(FailTurn.play, nil),
+	engine.Define(Stderr.play, Stderr.check),
+	engine.Define(Close.play, Close.check),
+	engine.Define(Exit.play, Exit.check),
+	engine.Define(Spawn.play, nil),
+	engine.Define(WriteAuth.play, nil),
+})
 
 // Load reads a YAML or JSON script. An error gives file, line and cause.
-func Load(path string) (Script, error) {
-	data, err := datafile.Read(path)
-	if err != nil {
-		return Script{}, err
-	}
-	return Parse(path, data)
-}
+func Load(path string) (Script, error) { return engine.Load(path, Parse) }
 
 // Parse is [Load] for data that is already in memory.
 func Parse(name string, data []byte) (Script, error) {
 	var s Script
-	file, err := datafile.Parse(name, data, script.Version, &s)
+	file, err := language.Parse(name, data, &s,
+		readerOf("stop", StdinEnd, SIGTERM, SIGINT, SIGHUP), readerOf("account", LoggedOut, APIKey, ChatGPT))
 	if err != nil {
 		return Script{}, err
 	}
+	all := s.allSteps()
+	for _, launch := range s.Launches {
+		all = append(all, launch.allSteps()...)
+	}
+	known := engine.VariablesOf(all, "cwd", "env", "launch", "thread", "turn")
 	for i, launch := range s.Launches {
 		path := []string{"launches", fmt.Sprint(i)}
 		if launch.Launches != nil {
 			return Script{}, file.At(errors.New("a launch has no launches of its own"), append(path, "launches")...)
 		}
-		if err := launch.check(file, path...); err != nil {
+		if err := launch.check(file, known, path...); err != nil {
 			return Script{}, err
 		}
 	}
-	return s, s.check(file)
+	return s, s.check(file, known)
 }
 
-func (s Script) check(file *datafile.File, path ...string) error {
-	if s.Lifetime > MaxLifetime {
-		return file.At(fmt.Errorf("lifetime: the longest is %gh", MaxLifetime.Hours()), append(path, "lifetime")...)
+func (s Script) check(file *datafile.File, known engine.Variables, path ...string) error {
+	if s.Lifetime > maxLifetime {
+		return file.At(fmt.Errorf("lifetime: the longest is %gh", maxLifetime.Hours()), append(path, "lifetime")...)
 	}
 	for i, handler := range s.On {
-		err := script.CheckPatterns(handler.Params)
+		err := cmp.Or(engine.CheckPatterns(handler.Params), known.Check(script.Expect{Method: handler.Method, Params: handler.Params}))
 		if handler.Times < 0 {
 			err = errors.New("times must not be negative")
 		}
@@ -157,7 +160,7 @@ func (s Script) check(file *datafile.File, path ...string) error {
 			return file.At(err, append(path, "on", fmt.Sprint(i))...)
 		}
 	}
-	return nil
+	return engine.CheckEach(s.allSteps(), known.Check)
 }
 
 // forLaunch is the script of one launch, counted from 1.
@@ -170,7 +173,7 @@ func (s Script) forLaunch(number int) Script {
 		Turns: either(own.Turns, s.Turns), On: either(own.On, s.On), Steps: either(own.Steps, s.Steps),
 		Stopping: either(own.Stopping, s.Stopping), Ignore: either(own.Ignore, s.Ignore),
 		Manual: own.Manual || s.Manual, Account: cmp.Or(own.Account, s.Account),
-		Release: cmp.Or(own.Release, s.Release, CodexVersion), Lifetime: cmp.Or(own.Lifetime, s.Lifetime, DefaultLifetime),
+		Release: cmp.Or(own.Release, s.Release, CodexVersion), Lifetime: cmp.Or(own.Lifetime, s.Lifetime, defaultLifetime),
 	}
 }
 
@@ -190,5 +193,5 @@ func (s Script) allSteps() script.Steps {
 }
 
 func (h Handler) pattern() script.JSON {
-	return script.Expect{Method: h.Method, Params: h.Params}.Pattern()
+	return engine.PatternOf(script.Expect{Method: h.Method, Params: h.Params})
 }

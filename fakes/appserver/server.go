@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/event"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
@@ -17,8 +18,8 @@ import (
 // settleTime bounds the work that a stop lets finish, which a full pipe could block.
 const settleTime = 250 * time.Millisecond
 
-// lineLimit is a variable so that its test need not fill the memory.
-var lineLimit = MaxLineBytes
+// lineLimit is the longest line that the fake reads.
+const lineLimit = 256 << 20
 
 // host is the process that a server runs in, or what stands for one in memory.
 type host struct {
@@ -50,8 +51,8 @@ type server struct {
 	launch   int
 	deadline time.Time
 	config   script.JSON
-	peer     *script.Peer
-	session  *script.Session
+	peer     *engine.Peer
+	session  *engine.Session
 	endings  chan *ending
 	tasks    sync.WaitGroup
 
@@ -60,7 +61,7 @@ type server struct {
 
 	// state guards the rest.
 	state       event.Monitor
-	queue       []*script.Message
+	queue       []*engine.Message
 	account     Account
 	experiments bool
 	threads     map[string]*thread
@@ -82,8 +83,9 @@ func newServer(h host, s Script, shared store, config script.JSON) (*server, err
 	}
 	v.deadline = time.Now().Add(v.script.Lifetime)
 	v.account = accountOf(v.script, h.process, config)
-	v.session = script.NewSession(script.Options{
-		Log: func(e script.Event) { v.log(Entry{Event: e}) },
+	v.session = engine.NewSession(engine.Options{
+		Language: language,
+		Log:      func(e script.Event) { v.log(Entry{Event: e}) },
 		Gate: func(ctx context.Context, name string) error {
 			return shared.until(ctx, func() bool { return shared.isOpen(name) })
 		},
@@ -144,7 +146,7 @@ func (v *server) serve() *ending {
 
 	why := v.awaitEnding(life, false)
 	if why.orderly {
-		stop(script.ErrEnded)
+		stop(engine.ErrEnded)
 		settle(v.tasks.Wait)
 		go func() {
 			v.play(life, v.run(), v.script.Stopping)
@@ -187,7 +189,7 @@ func (v *server) logExit(why *ending) {
 		exit.Code = &why.code
 	}
 	v.logging.Lock()
-	exit.Problems = script.Problems(v.events)
+	exit.Problems = engine.Problems(v.events)
 	v.logging.Unlock()
 	v.log(exit)
 	if why.code == ExitFailed {
@@ -207,19 +209,19 @@ func settle(work func()) {
 	}
 }
 
-func (v *server) run() *script.Run {
-	return &script.Run{Session: v.session, Peer: v.peer, Fake: stage{server: v}}
+func (v *server) run() *engine.Run {
+	return &engine.Run{Session: v.session, Peer: v.peer, Fake: stage{server: v}}
 }
 
-func (v *server) start(ctx context.Context, run *script.Run, steps script.Steps) {
+func (v *server) start(ctx context.Context, run *engine.Run, steps script.Steps) {
 	v.tasks.Go(func() { v.play(ctx, run, steps) })
 }
 
 // play reports whether every step was played. A failed step ends the server, so that the
 // client does not wait for what will never come.
-func (v *server) play(ctx context.Context, run *script.Run, steps script.Steps) bool {
+func (v *server) play(ctx context.Context, run *engine.Run, steps script.Steps) bool {
 	err := run.Play(ctx, steps)
-	if _, failed := errors.AsType[*script.StepError](err); failed {
+	if _, failed := errors.AsType[*engine.StepError](err); failed {
 		v.end(&ending{cause: err.Error(), code: ExitFailed})
 	}
 	return err == nil

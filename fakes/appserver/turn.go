@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
 
@@ -46,10 +47,10 @@ type stage struct {
 	turn   *turn
 }
 
-func serverOf(r *script.Run) *server { return r.Fake.(stage).server }
+func serverOf(r *engine.Run) *server { return r.Fake.(stage).server }
 
 // turnOf gives steps outside a turn the latest one.
-func turnOf(r *script.Run) (*turn, error) {
+func turnOf(r *engine.Run) (*turn, error) {
 	at := r.Fake.(stage)
 	at.server.state.Lock()
 	defer at.server.state.Unlock()
@@ -131,9 +132,9 @@ func (v *server) startTurn(ctx context.Context, c call) error {
 }
 
 // perform takes a copy of the run, since steps change its request.
-func (t *turn) perform(ctx context.Context, run script.Run, steps script.Steps) error {
+func (t *turn) perform(ctx context.Context, run engine.Run, steps script.Steps) error {
 	r := &run
-	if _, answersLater := steps.Claims(); !answersLater {
+	if _, answersLater := engine.Claims(steps); !answersLater {
 		_ = t.acknowledge(r, "")
 	}
 	input := script.JSONf(`{"type":"userMessage","id":%v,"content":%v}`, t.newID(), t.start.params.Get("input"))
@@ -172,7 +173,7 @@ func (v *server) interrupt(c call) error {
 	return c.reply(`{}`)
 }
 
-func (t *turn) acknowledge(r *script.Run, patch script.JSON) error {
+func (t *turn) acknowledge(r *engine.Run, patch script.JSON) error {
 	result := script.JSONf(`{"turn":%v}`, t.describe("inProgress", "")).Merge(t.start.patch).Merge(patch)
 	return r.Respond(t.start.Request, "result", result)
 }
@@ -187,11 +188,11 @@ func (t *turn) describe(status string, failure script.JSON) script.JSON {
 	return script.JSONf(`{"id":%v,"items":%v,"itemsView":%v,"status":%v,"error":%v}`, t.id, "["+items+"]", view, status, failure)
 }
 
-func (t *turn) announce(r *script.Run, method, status string, failure script.JSON) error {
+func (t *turn) announce(r *engine.Run, method, status string, failure script.JSON) error {
 	return r.Notify(method, script.JSONf(`{"threadId":%v,"turn":%v}`, t.thread.id, t.describe(status, failure)))
 }
 
-func (t *turn) setStatus(r *script.Run, status script.JSON) error {
+func (t *turn) setStatus(r *engine.Run, status script.JSON) error {
 	return r.Notify("thread/status/changed", script.JSONf(`{"threadId":%v,"status":%v}`, t.thread.id, status))
 }
 
@@ -200,15 +201,15 @@ func (t *turn) scoped(format string, values ...any) script.JSON {
 	return script.JSONf(`{"threadId":%v,"turnId":%v,`, t.thread.id, t.id) + script.JSONf(format, values...)[1:]
 }
 
-func (t *turn) begin(r *script.Run, item script.JSON) error {
+func (t *turn) begin(r *engine.Run, item script.JSON) error {
 	return r.Notify("item/started", t.scoped(`{"item":%v,"startedAtMs":%v}`, item, time.Now().UnixMilli()))
 }
 
-func (t *turn) finish(r *script.Run, item script.JSON) error {
+func (t *turn) finish(r *engine.Run, item script.JSON) error {
 	return r.Notify("item/completed", t.scoped(`{"item":%v,"completedAtMs":%v}`, item, time.Now().UnixMilli()))
 }
 
-func (t *turn) use(r *script.Run, last Tokens) error {
+func (t *turn) use(r *engine.Run, last Tokens) error {
 	var total Tokens
 	t.state.Update(func() {
 		before := t.thread.total
@@ -220,7 +221,7 @@ func (t *turn) use(r *script.Run, last Tokens) error {
 		r.Notify("account/rateLimits/updated", `{"rateLimits":`+rateLimits+`}`))
 }
 
-func (t *turn) complete(r *script.Run, status string, failure script.JSON) error {
+func (t *turn) complete(r *engine.Run, status string, failure script.JSON) error {
 	t.state.Update(func() {
 		if t.isOver = true; t.thread.active == t {
 			t.thread.active = nil

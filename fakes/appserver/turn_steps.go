@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
-	"unicode/utf8"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -18,13 +17,10 @@ type Default struct {
 	// Patch is laid over the result, as [script.JSON.Merge] does it.
 	Patch script.JSON `yaml:"default,required"`
 	To    string      `yaml:"to"`
+	step
 }
 
-// Answers implements [script.Answer].
-func (s Default) Answers() string { return s.To }
-
-// Play implements [script.Step].
-func (s Default) Play(ctx context.Context, r *script.Run) error {
+func (s Default) play(ctx context.Context, r *engine.Run) error {
 	patch, err := r.Expand(s.Patch)
 	if patch == "null" {
 		patch = ""
@@ -50,67 +46,47 @@ type Say struct {
 	Repeat int    `yaml:"repeat"`
 	// Chunk is the characters in each delta. Zero sends one delta.
 	Chunk int `yaml:"chunk"`
-	// Pause comes before each delta.
+	// Pause comes between deltas.
 	Pause time.Duration `yaml:"pause"`
+	step
 }
 
-// Check bounds the sizes.
-func (s Say) Check() error {
-	if s.Chunk < 0 {
-		return errors.New("chunk must not be negative")
-	}
-	return script.CheckRepeat(s.Text, s.Repeat)
-}
+func (s Say) check() error { return engine.CheckSay(s.Text, s.Repeat, s.Chunk) }
 
-// Play implements [script.Step].
-func (s Say) Play(ctx context.Context, r *script.Run) error {
+func (s Say) play(ctx context.Context, r *engine.Run) error {
 	t, err := turnOf(r)
 	if err != nil {
 		return err
 	}
-	said, err := r.ExpandText(s.Text)
+	said, err := r.Repeat(s.Text, s.Repeat)
 	if err != nil {
 		return err
 	}
-	said = strings.Repeat(said, max(s.Repeat, 1))
 	id := t.newID()
 	item := func(said string) script.JSON {
 		return script.JSONf(`{"type":"agentMessage","id":%v,"text":%v,"phase":null}`, id, said)
 	}
-	err = t.begin(r, item(""))
-	for rest := said; rest != "" && err == nil; {
-		if s.Pause > 0 {
-			if err := (script.Sleep{For: s.Pause}).Play(ctx, r); err != nil {
-				return err
-			}
-		}
-		size := s.firstChunk(rest)
-		err = r.Notify("item/agentMessage/delta", t.scoped(`{"itemId":%v,"delta":%v}`, id, rest[:size]))
-		rest = rest[size:]
+	if err := t.begin(r, item("")); err != nil {
+		return err
+	}
+	err = r.Stream(ctx, said, s.Chunk, s.Pause, func(delta string) error {
+		return r.Notify("item/agentMessage/delta", t.scoped(`{"itemId":%v,"delta":%v}`, id, delta))
+	})
+	if err != nil {
+		return err
 	}
 	whole := item(said)
 	t.state.Update(func() { t.lastMessage = whole })
-	return cmp.Or(err, t.finish(r, whole))
-}
-
-func (s Say) firstChunk(rest string) (size int) {
-	if s.Chunk == 0 {
-		return len(rest)
-	}
-	for count := 0; count < s.Chunk && size < len(rest); count++ {
-		_, width := utf8.DecodeRuneInString(rest[size:])
-		size += width
-	}
-	return size
+	return t.finish(r, whole)
 }
 
 // Item starts and completes an item of any type. It gets an id unless it has one.
 type Item struct {
 	Item script.JSON `yaml:"item,required"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Item) Play(_ context.Context, r *script.Run) error {
+func (s Item) play(_ context.Context, r *engine.Run) error {
 	t, err := turnOf(r)
 	if err != nil {
 		return err
@@ -139,10 +115,10 @@ func (t Tokens) wire() script.JSON {
 // Usage reports tokens, and the thread's new total.
 type Usage struct {
 	Tokens Tokens `yaml:"usage,required"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Usage) Play(_ context.Context, r *script.Run) error {
+func (s Usage) play(_ context.Context, r *engine.Run) error {
 	t, err := turnOf(r)
 	if err != nil {
 		return err
@@ -154,18 +130,17 @@ func (s Usage) Play(_ context.Context, r *script.Run) error {
 type Complete struct {
 	// Status is completed or interrupted.
 	Status string `yaml:"complete,required"`
+	step
 }
 
-// Check refuses an unknown status.
-func (s Complete) Check() error {
+func (s Complete) check() error {
 	if s.Status == "failed" {
 		return errors.New("a failed turn needs a message; use fail-turn")
 	}
 	return text.CheckName("status", s.Status, []string{"completed", "interrupted"})
 }
 
-// Play implements [script.Step].
-func (s Complete) Play(_ context.Context, r *script.Run) error {
+func (s Complete) play(_ context.Context, r *engine.Run) error {
 	t, err := turnOf(r)
 	if err != nil {
 		return err
@@ -180,10 +155,10 @@ type FailTurn struct {
 	Info script.JSON `yaml:"info"`
 	// Quiet leaves out the error notification, so that only turn/completed tells.
 	Quiet bool `yaml:"quiet"`
+	step
 }
 
-// Play implements [script.Step].
-func (s FailTurn) Play(_ context.Context, r *script.Run) error {
+func (s FailTurn) play(_ context.Context, r *engine.Run) error {
 	t, failure, err := turnError(r, s.Message, cmp.Or(s.Info, `"other"`))
 	if err != nil {
 		return err
@@ -198,10 +173,10 @@ func (s FailTurn) Play(_ context.Context, r *script.Run) error {
 type Retry struct {
 	Message string      `yaml:"retry,required"`
 	Info    script.JSON `yaml:"info"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Retry) Play(_ context.Context, r *script.Run) error {
+func (s Retry) play(_ context.Context, r *engine.Run) error {
 	t, failure, err := turnError(r, s.Message, cmp.Or(s.Info, `{"responseStreamDisconnected":{"httpStatusCode":null}}`))
 	if err != nil {
 		return err
@@ -209,7 +184,7 @@ func (s Retry) Play(_ context.Context, r *script.Run) error {
 	return r.Notify("error", t.scoped(`{"error":%v,"willRetry":true}`, failure))
 }
 
-func turnError(r *script.Run, message string, info script.JSON) (*turn, script.JSON, error) {
+func turnError(r *engine.Run, message string, info script.JSON) (*turn, script.JSON, error) {
 	t, turnErr := turnOf(r)
 	message, textErr := r.ExpandText(message)
 	info, err := r.Expand(info)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/peerproof/peerproof/fakes/delegate"
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec/codewire"
@@ -23,17 +24,21 @@ const (
 // may have come already. A tool-call is what reply and fail then answer.
 type expectCallback struct{ script.Expect }
 
-func (s expectCallback) Check() error {
+func (s expectCallback) check() error {
 	if err := text.CheckName("callback", s.Method, []string{toolCall, toolCancelled, notification, cellClosed}); err != nil {
 		return err
 	}
-	return s.Expect.Check()
+	return engine.CheckExpect(s.Expect)
+}
+
+func (s expectCallback) play(ctx context.Context, r *engine.Run) error {
+	return engine.PlayExpect(ctx, r, s.Expect)
 }
 
 // codeSession shows a session to the engine as a peer that sends JSON-RPC messages.
 type codeSession struct {
 	codewire.Session
-	peer *script.Peer
+	peer *engine.Peer
 
 	mu sync.Mutex
 	// answers take the response to each tool call, by its id.

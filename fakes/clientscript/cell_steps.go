@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/codewire"
 )
@@ -20,7 +21,7 @@ type operation struct {
 	// Error is a pattern for the host's refusal: code and message.
 	Error script.JSON `yaml:"error"`
 	// As names a variable for the response, and the request that await waits for.
-	As     string        `yaml:"as"`
+	As     string        `yaml:"as" variable:"sets"`
 	Within time.Duration `yaml:"within"`
 	// NoWait goes on at once, so that the steps can answer tool calls. Await takes the outcome.
 	NoWait bool `yaml:"no-wait"`
@@ -28,11 +29,11 @@ type operation struct {
 	MaxOutputTokens *int64 `yaml:"max-output-tokens"`
 }
 
-func (o operation) Check() error {
+func (o operation) check() error {
 	if o.MaxOutputTokens != nil && *o.MaxOutputTokens < 0 {
 		return errors.New("max-output-tokens must not be negative")
 	}
-	return script.Request{Result: o.Result, Error: o.Error, As: o.As, Within: o.Within, NoWait: o.NoWait}.Check()
+	return engine.CheckRequest(script.Request{Result: o.Result, Error: o.Error, As: o.As, Within: o.Within, NoWait: o.NoWait})
 }
 
 func (o operation) outline(whole *outline) error { return whole.add(script.Request{As: o.As}) }
@@ -45,7 +46,7 @@ func (o operation) budget() *uint64 {
 }
 
 // perform runs the call beside the steps, and gives them its outcome as a response.
-func (o operation) perform(ctx context.Context, r *script.Run, method string, call func() (codewire.Outcome, error)) error {
+func (o operation) perform(ctx context.Context, r *engine.Run, method string, call func() (codewire.Outcome, error)) error {
 	request, err := r.Call(method, "", "")
 	if err != nil {
 		return err
@@ -69,26 +70,27 @@ func (o operation) perform(ctx context.Context, r *script.Run, method string, ca
 	if o.Error == "" && o.Result == "" {
 		o.Result = `{"error":null,"missing":false}`
 	}
-	_, err = script.Await{Name: o.As, Result: o.Result, Error: o.Error, Within: o.Within}.Response(ctx, r, request)
+	_, err = r.AwaitResponse(ctx, script.Await{Name: o.As, Result: o.Result, Error: o.Error, Within: o.Within}, request)
 	return err
 }
 
 // execute runs JavaScript as a cell. The source is sent as it is, with no variable expanded.
 type execute struct {
-	Source string `yaml:"execute,required"`
+	Source string `yaml:"execute,required" variable:"never"`
 	// Tools are the names of function tools that the cell may call.
 	Tools []string `yaml:"tools"`
 	// FreeformTools take a string in place of an object.
 	FreeformTools []string `yaml:"freeform-tools"`
 	// Cell names a variable for the cell's id.
-	Cell   string `yaml:"cell"`
+	Cell   string `yaml:"cell" variable:"sets"`
 	CallID string `yaml:"call-id"`
 	// Yield bounds the first observation.
 	Yield *time.Duration `yaml:"yield"`
 	operation
+	step
 }
 
-func (s execute) Check() error { return cmp.Or(script.CheckVariable(s.Cell), s.operation.Check()) }
+func (s execute) check() error { return cmp.Or(engine.CheckVariable(s.Cell), s.operation.check()) }
 
 func (s execute) request() codewire.ExecuteRequest {
 	request := codewire.ExecuteRequest{CallID: cmp.Or(s.CallID, "call-1"), Source: s.Source, YieldTime: s.Yield, MaxOutputTokens: s.budget()}
@@ -102,7 +104,7 @@ func (s execute) request() codewire.ExecuteRequest {
 	return request
 }
 
-func (s execute) Play(ctx context.Context, r *script.Run) error {
+func (s execute) play(ctx context.Context, r *engine.Run) error {
 	st := stageOf(r)
 	session, cellContext := st.current.code, traced(st.lifetime, r)
 	var execution codewire.Execution
@@ -134,9 +136,10 @@ type wait struct {
 	// Yield bounds the observation. It is 10s unless set.
 	Yield *time.Duration `yaml:"yield"`
 	operation
+	step
 }
 
-func (s wait) Play(ctx context.Context, r *script.Run) error {
+func (s wait) play(ctx context.Context, r *engine.Run) error {
 	cell, err := r.ExpandText(s.Cell)
 	if err != nil {
 		return err
@@ -150,9 +153,10 @@ func (s wait) Play(ctx context.Context, r *script.Run) error {
 type terminate struct {
 	Cell string `yaml:"terminate,required"`
 	operation
+	step
 }
 
-func (s terminate) Play(ctx context.Context, r *script.Run) error {
+func (s terminate) play(ctx context.Context, r *engine.Run) error {
 	cell, err := r.ExpandText(s.Cell)
 	if err != nil {
 		return err
@@ -166,11 +170,12 @@ func (s terminate) Play(ctx context.Context, r *script.Run) error {
 type shutdown struct {
 	Name   string        `yaml:"shutdown,required"`
 	Within time.Duration `yaml:"within"`
+	step
 }
 
 func (s shutdown) outline(o *outline) error { return o.refer(s.Name) }
 
-func (s shutdown) Play(ctx context.Context, r *script.Run) error {
+func (s shutdown) play(ctx context.Context, r *engine.Run) error {
 	st := stageOf(r)
 	ctx, cancel := st.within(ctx, s.Within)
 	defer cancel()

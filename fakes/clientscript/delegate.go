@@ -10,12 +10,10 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/peerproof/peerproof/fakes/codeclient"
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/codewire"
 )
-
-// Delegate is a script for the client of a code-mode host. It plays alike on every transport.
-type Delegate struct{ Script }
 
 const framedTransport = "framed"
 
@@ -27,23 +25,19 @@ var delegateRole = role{
 		framedTransport: {args: []string{"--listen", "stdio"}},
 	},
 	telemetryArgs: []string{"--otel-trace-exporter", "{collector}/v1/traces"},
+	language: languageOf(
+		engine.Define(open.play, open.check),
+		engine.Define(execute.play, execute.check),
+		engine.Define(wait.play, wait.check),
+		engine.Define(terminate.play, terminate.check),
+		engine.Define(shutdown.play, nil),
+		engine.Define(expectCallback.play, expectCallback.check),
+	),
 }
 
-// LoadDelegate reads a YAML or JSON script. An error gives file, line and cause.
-func LoadDelegate(path string) (*Delegate, error) {
-	var d Delegate
-	return &d, d.load(path, &d, delegateRole)
-}
-
-// Verbs implements [script.Document].
-func (*Delegate) Verbs() []script.Step {
-	return sharedVerbs(open{}, execute{}, wait{}, terminate{}, shutdown{}, expectCallback{})
-}
-
-// Play plays the script. The error is an [*Unmet] if the host did not do as it says.
-func (d *Delegate) Play(ctx context.Context, host Program) error {
-	return d.play(ctx, delegateRole, host)
-}
+// LoadDelegate reads a YAML or JSON script for the client of a code-mode host. It plays
+// alike on every transport. An error gives file, line and cause.
+func LoadDelegate(path string) (*Script, error) { return engine.Load(path, delegateRole.parse) }
 
 // codeHost is a connection to a host, of either wire.
 type codeHost interface {
@@ -62,9 +56,10 @@ type open struct {
 	// Truncate makes the host cut each outcome down to its max-output-tokens.
 	Truncate bool          `yaml:"truncate"`
 	Within   time.Duration `yaml:"within"`
+	step
 }
 
-func (s open) Check() error {
+func (s open) check() error {
 	if s.MaxHeapBytes < 0 || s.MaxPendingCalls < 0 {
 		return errors.New("a limit must not be negative")
 	}
@@ -73,7 +68,7 @@ func (s open) Check() error {
 
 func (s open) outline(o *outline) error { return o.open(s.Name) }
 
-func (s open) Play(ctx context.Context, r *script.Run) error {
+func (s open) play(ctx context.Context, r *engine.Run) error {
 	st := stageOf(r)
 	ctx, cancel := st.within(ctx, s.Within)
 	defer cancel()
@@ -124,7 +119,7 @@ func (st *stage) codeHost(ctx context.Context, name string) (codeHost, error) {
 }
 
 // traced carries the span of the latest trace step. The framed wire has no place for it.
-func traced(ctx context.Context, r *script.Run) context.Context {
+func traced(ctx context.Context, r *engine.Run) context.Context {
 	if parent := r.Envelope.Get("trace.traceparent").Text(); parent != "" {
 		return metadata.AppendToOutgoingContext(ctx, "traceparent", parent)
 	}

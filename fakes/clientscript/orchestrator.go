@@ -8,13 +8,11 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/orchestrator"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/execwire"
 )
-
-// Orchestrator is a script for the client of an exec server.
-type Orchestrator struct{ Script }
 
 var orchestratorRole = role{
 	opener: "connect", defaultTransport: "websocket",
@@ -22,24 +20,20 @@ var orchestratorRole = role{
 		"websocket": {args: []string{"--listen", "ws://127.0.0.1:0"}, scheme: "ws"},
 		"stdio":     {args: []string{"--listen", "stdio"}},
 	},
+	language: languageOf(
+		engine.Define(connect.play, nil),
+		engine.Define(closed.play, nil),
+		engine.Define(start.play, nil),
+		engine.Define(input.play, nil),
+		engine.Define(output.play, nil),
+		engine.Define(finish.play, finish.check),
+		engine.RequestVerb, engine.NotifyVerb, engine.ExpectVerb, engine.SendVerb, engine.WriteVerb, engine.TogetherVerb,
+	),
 }
 
-// LoadOrchestrator reads a YAML or JSON script. An error gives file, line and cause.
-func LoadOrchestrator(path string) (*Orchestrator, error) {
-	var o Orchestrator
-	return &o, o.load(path, &o, orchestratorRole)
-}
-
-// Verbs implements [script.Document].
-func (*Orchestrator) Verbs() []script.Step {
-	return sharedVerbs(connect{}, closed{}, start{}, input{}, output{}, finish{},
-		script.Request{}, script.Notify{}, script.Expect{}, script.Send{}, script.Write{}, script.Together{})
-}
-
-// Play plays the script. The error is an [*Unmet] if the server did not do as it says.
-func (o *Orchestrator) Play(ctx context.Context, server Program) error {
-	return o.play(ctx, orchestratorRole, server)
-}
+// LoadOrchestrator reads a YAML or JSON script for the client of an exec server. An error
+// gives file, line and cause.
+func LoadOrchestrator(path string) (*Script, error) { return engine.Load(path, orchestratorRole.parse) }
 
 // execConnection gives the engine a connection to write to.
 type execConnection struct {
@@ -62,7 +56,7 @@ func (c *execConnection) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (c *execConnection) feed(peer *script.Peer) {
+func (c *execConnection) feed(peer *engine.Peer) {
 	defer close(c.ended)
 	for next := 0; ; next++ {
 		message, err := c.Await(context.Background(), next, func(orchestrator.Message) bool { return true })
@@ -77,12 +71,13 @@ func (c *execConnection) feed(peer *script.Peer) {
 // connect opens a connection and does the handshake. The steps that follow talk on it.
 type connect struct {
 	// Name is also that of a variable for the result of initialize.
-	Name string `yaml:"connect,required"`
+	Name string `yaml:"connect,required" variable:"sets"`
 	// Resume names an earlier connection, whose session this one takes over.
 	Resume string `yaml:"resume"`
 	// Handshake is false to leave initialize and initialized to the script.
 	Handshake *bool         `yaml:"handshake"`
 	Within    time.Duration `yaml:"within"`
+	step
 }
 
 func (s connect) shakesHands() bool { return s.Handshake == nil || *s.Handshake }
@@ -97,7 +92,7 @@ func (s connect) outline(o *outline) error {
 	return o.open(s.Name)
 }
 
-func (s connect) Play(ctx context.Context, r *script.Run) error {
+func (s connect) play(ctx context.Context, r *engine.Run) error {
 	st := stageOf(r)
 	conn, err := s.dial(ctx, st)
 	if err != nil {
@@ -134,7 +129,7 @@ func (s connect) dial(ctx context.Context, st *stage) (*orchestrator.Conn, error
 	return conn, err
 }
 
-func (s connect) handshake(ctx context.Context, r *script.Run) (err error) {
+func (s connect) handshake(ctx context.Context, r *engine.Run) (err error) {
 	initialize := script.Request{Method: execwire.MethodInitialize, Params: `{"clientName":"peerproof"}`, Within: s.Within}
 	if s.Resume != "" {
 		if initialize.Params, err = r.Expand(initialize.Params.Merge(script.JSONf(`{"resumeSessionId":%v}`, "${"+s.Resume+".sessionId}"))); err != nil {
@@ -143,17 +138,17 @@ func (s connect) handshake(ctx context.Context, r *script.Run) (err error) {
 	}
 	patience, cancel := stageOf(r).within(ctx, s.Within)
 	defer cancel()
-	_, response, err := initialize.Exchange(ctx, r)
+	_, response, err := r.Exchange(ctx, initialize)
 	// The server may not yet have noticed that the old connection is gone.
 	attached := script.JSONf(`{"error":{"code":%v}}`, execwire.CodeSessionAttached)
-	for pause := time.Millisecond; err == nil && response.Fits(attached) && (script.Sleep{For: pause}).Play(patience, r) == nil; pause *= 2 {
-		_, response, err = initialize.Exchange(ctx, r)
+	for pause := time.Millisecond; err == nil && response.Fits(attached) && r.Sleep(patience, pause) == nil; pause *= 2 {
+		_, response, err = r.Exchange(ctx, initialize)
 	}
 	if err != nil {
 		return err
 	}
 	if pattern := script.JSON(`{"result":{"sessionId":{"$present":true}},"error":null}`); !response.Fits(pattern) {
-		return errors.New(script.Nearest(pattern, []script.JSON{response}))
+		return errors.New(engine.Nearest(pattern, []script.JSON{response}))
 	}
 	r.Set(s.Name, response.Get("result"))
 	return r.Notify(execwire.MethodInitialized, `{}`)
@@ -163,11 +158,12 @@ func (s connect) handshake(ctx context.Context, r *script.Run) (err error) {
 type closed struct {
 	Name   string        `yaml:"closed,required"`
 	Within time.Duration `yaml:"within"`
+	step
 }
 
 func (s closed) outline(o *outline) error { return o.refer(s.Name) }
 
-func (s closed) Play(ctx context.Context, r *script.Run) error {
+func (s closed) play(ctx context.Context, r *engine.Run) error {
 	if err := r.Flush(ctx); err != nil {
 		return err
 	}

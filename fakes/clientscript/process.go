@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/peerproof/peerproof/fakes/script"
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/text"
@@ -122,7 +122,7 @@ func (st *stage) awaitAddress(ctx context.Context) error {
 		_, _ = io.Copy(io.Discard, st.process.Stdout)
 	})
 	// A short timeout is for the steps, not for the start.
-	ctx, cancel := st.within(ctx, max(st.timeout, DefaultTimeout))
+	ctx, cancel := st.within(ctx, max(st.timeout, defaultTimeout))
 	defer cancel()
 	select {
 	case err := <-announced:
@@ -142,17 +142,18 @@ type stop struct {
 	// ExitCode is the status that it must exit with.
 	ExitCode *int          `yaml:"exit-code"`
 	Within   time.Duration `yaml:"within"`
+	step
 }
 
 const stdinEnd = "stdin-end"
 
 var stopSignals = map[string]syscall.Signal{stdinEnd: 0, "sigterm": syscall.SIGTERM, "sigint": syscall.SIGINT, "sigkill": syscall.SIGKILL}
 
-func (s stop) Check() error {
+func (s stop) check() error {
 	return text.CheckName("stop", s.How, slices.Collect(maps.Keys(stopSignals)))
 }
 
-func (s stop) Play(ctx context.Context, r *script.Run) error {
+func (s stop) play(ctx context.Context, r *engine.Run) error {
 	st := stageOf(r)
 	if st.process == nil {
 		return unplayable{errors.New("a program that was already up is not ours to stop")}

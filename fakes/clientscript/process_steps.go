@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/orchestrator"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
@@ -24,16 +25,17 @@ type start struct {
 	// Params is laid over the params of process/start.
 	Params script.JSON   `yaml:"params"`
 	Within time.Duration `yaml:"within"`
+	step
 }
 
-func (s start) Play(ctx context.Context, r *script.Run) error {
+func (s start) play(ctx context.Context, r *engine.Run) error {
 	path := "/usr/local/bin:/usr/bin:/bin"
 	if stageOf(r).process != nil {
 		path = os.Getenv("PATH")
 	}
 	params := script.JSONf(`{"processId":%v,"argv":%v,"cwd":"${work.uri}","env":{"PATH":%v},"tty":false,"pipeStdin":true}`,
 		s.ProcessID, s.Argv, script.Literal(path))
-	return script.Request{Method: execwire.MethodStart, Params: params.Merge(s.Params), Result: `{}`, Within: s.Within}.Play(ctx, r)
+	return engine.PlayRequest(ctx, r, script.Request{Method: execwire.MethodStart, Params: params.Merge(s.Params), Result: `{}`, Within: s.Within})
 }
 
 // input writes to the stdin of a process, and wants the server to accept it.
@@ -41,15 +43,16 @@ type input struct {
 	ProcessID string        `yaml:"input,required"`
 	Data      script.Bytes  `yaml:"data,required"`
 	Within    time.Duration `yaml:"within"`
+	step
 }
 
-func (s input) Play(ctx context.Context, r *script.Run) error {
+func (s input) play(ctx context.Context, r *engine.Run) error {
 	data, err := r.ExpandText(string(s.Data))
 	if err != nil {
 		return err
 	}
 	params := script.JSONOf(execwire.WriteParams{ProcessID: s.ProcessID, Data: []byte(data), WriteID: rand.Text()})
-	return script.Request{Method: execwire.MethodWrite, Params: params, Result: `{"status":"accepted"}`, Within: s.Within}.Play(ctx, r)
+	return engine.PlayRequest(ctx, r, script.Request{Method: execwire.MethodWrite, Params: params, Result: `{"status":"accepted"}`, Within: s.Within})
 }
 
 // output waits until a process has written a text, on any stream.
@@ -57,9 +60,10 @@ type output struct {
 	ProcessID string        `yaml:"output,required"`
 	Contains  script.Bytes  `yaml:"contains,required"`
 	Within    time.Duration `yaml:"within"`
+	step
 }
 
-func (s output) Play(ctx context.Context, r *script.Run) error {
+func (s output) play(ctx context.Context, r *engine.Run) error {
 	want, err := r.ExpandText(string(s.Contains))
 	if err != nil {
 		return err
@@ -83,13 +87,14 @@ type finish struct {
 	Stderr   *script.Bytes `yaml:"stderr"`
 	ExitCode *int64        `yaml:"exit-code"`
 	// As names a variable with stdout, stderr and exitCode.
-	As     string        `yaml:"as"`
+	As     string        `yaml:"as" variable:"sets"`
 	Within time.Duration `yaml:"within"`
+	step
 }
 
-func (s finish) Check() error { return script.CheckVariable(s.As) }
+func (s finish) check() error { return engine.CheckVariable(s.As) }
 
-func (s finish) Play(ctx context.Context, r *script.Run) error {
+func (s finish) play(ctx context.Context, r *engine.Run) error {
 	got, err := follow(ctx, r, s.ProcessID, s.Within, func(orchestrator.Notified) bool { return false })
 	if err != nil {
 		return fmt.Errorf("the process has not closed: %w\n%s", err, text.Field("output", quoted(got.Output())))
@@ -138,7 +143,7 @@ func compare(want, got string) string {
 }
 
 // follow takes in a process's output until it is enough, or the process has closed.
-func follow(ctx context.Context, r *script.Run, id string, within time.Duration, enough func(orchestrator.Notified) bool) (orchestrator.Notified, error) {
+func follow(ctx context.Context, r *engine.Run, id string, within time.Duration, enough func(orchestrator.Notified) bool) (orchestrator.Notified, error) {
 	id, err := r.ExpandText(id)
 	if err = cmp.Or(err, r.Flush(ctx)); err != nil {
 		return orchestrator.Notified{}, err
@@ -153,10 +158,10 @@ func follow(ctx context.Context, r *script.Run, id string, within time.Duration,
 }
 
 // readRetained serves after a resume, since missed notifications are not sent again.
-func readRetained(ctx context.Context, r *script.Run, id string, enough func(orchestrator.Notified) bool) (got orchestrator.Notified, _ error) {
+func readRetained(ctx context.Context, r *engine.Run, id string, enough func(orchestrator.Notified) bool) (got orchestrator.Notified, _ error) {
 	for after := uint64(0); ctx.Err() == nil; {
 		params := script.JSONf(`{"processId":%v,"afterSeq":%v,"waitMs":200}`, id, after)
-		_, response, err := script.Request{Method: execwire.MethodRead, Params: params, Result: `{}`}.Exchange(ctx, r)
+		_, response, err := r.Exchange(ctx, script.Request{Method: execwire.MethodRead, Params: params, Result: `{}`})
 		var read execwire.ReadResult
 		if err == nil {
 			err = jsonrpc.Decode([]byte(response.Get("result")), &read)

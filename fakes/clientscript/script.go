@@ -10,16 +10,23 @@ import (
 	"slices"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
+	"github.com/peerproof/peerproof/fakes/internal/sealed"
 	"github.com/peerproof/peerproof/fakes/script"
-	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/internal/text"
 )
 
-// DefaultTimeout bounds each wait, unless the script or the step says otherwise.
-const DefaultTimeout = 10 * time.Second
+// defaultTimeout bounds each wait, unless the script or the step says otherwise.
+const defaultTimeout = 10 * time.Second
 
-// Script is what a client does and expects.
+// Script is what a client does and expects. It may be played any number of times.
 type Script struct {
+	document document
+	role     role
+}
+
+// document is the file of a script.
+type document struct {
 	// Transport says how the program is started and reached.
 	Transport string `yaml:"transport"`
 	// Timeout bounds each wait whose step gives no time. It is 10s unless set.
@@ -38,6 +45,7 @@ type role struct {
 	defaultTransport string
 	// telemetryArgs are appended for a script that looks at telemetry.
 	telemetryArgs []string
+	language      engine.Language
 }
 
 type transport struct {
@@ -50,24 +58,36 @@ func (r role) checkTransport(name string) error {
 	return text.CheckName("transport", cmp.Or(name, r.defaultTransport), slices.Sorted(maps.Keys(r.transports)))
 }
 
-func sharedVerbs(own ...script.Step) []script.Step {
-	return append(own, script.Reply{}, script.Fail{}, script.Await{}, script.Sleep{},
-		use{}, drop{}, trace{}, span{}, logRecord{}, stop{}, notExported{})
+type step = sealed.Step
+
+func languageOf(own ...engine.Verb) engine.Language {
+	return append(own, engine.ReplyVerb, engine.FailVerb, engine.AwaitVerb, engine.SleepVerb,
+		engine.Define(use.play, nil),
+		engine.Define(drop.play, nil),
+		engine.Define(trace.play, trace.check),
+		engine.Define(span.play, span.check),
+		engine.Define(logRecord.play, logRecord.check),
+		engine.Define(stop.play, stop.check),
+		engine.Define(notExported.play, notExported.check),
+	)
 }
 
-// load reads a file into the document, of which s is the content.
-func (s *Script) load(path string, document script.Document, r role) error {
-	file, err := datafile.Load(path, script.Version, document)
+func (r role) parse(name string, data []byte) (*Script, error) {
+	var s document
+	file, err := r.language.Parse(name, data, &s)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.checkTransport(s.Transport); err != nil {
-		return file.At(err, "transport")
+		return nil, file.At(err, "transport")
 	}
-	if len(s.Steps) == 0 || script.Verb(s.Steps[0]) != r.opener {
-		return file.At(errors.New(`the first step must be "`+r.opener+`: NAME"`), "steps", "0")
+	if len(s.Steps) == 0 || engine.VerbOf(s.Steps[0]) != r.opener {
+		return nil, file.At(errors.New(`the first step must be "`+r.opener+`: NAME"`), "steps", "0")
 	}
-	return s.Steps.Check((&outline{}).add)
+	if err := cmp.Or(engine.CheckEach(s.Steps, (&outline{}).add), engine.CheckEach(s.Steps, engine.VariablesOf(s.Steps, "env", "work").Check)); err != nil {
+		return nil, err
+	}
+	return &Script{s, r}, nil
 }
 
 // outline follows a script without playing it, to find steps that are out of order.
@@ -98,13 +118,13 @@ func (o *outline) open(name string) error {
 		return errors.New("each one needs a name of its own")
 	}
 	o.connections = append(o.connections, name)
-	return script.CheckVariable(name)
+	return engine.CheckVariable(name)
 }
 
 func (o *outline) refer(name string) error { return text.CheckName("connection", name, o.connections) }
 
-func (s Script) looksAtTelemetry() bool {
-	for step := range s.Steps.All() {
+func (s document) looksAtTelemetry() bool {
+	for step := range engine.All(s.Steps) {
 		switch step.(type) {
 		case span, logRecord, notExported:
 			return true

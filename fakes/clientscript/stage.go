@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/peerproof/peerproof/collector"
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/fakes/transcript"
 	"github.com/peerproof/peerproof/internal/text"
@@ -40,7 +41,7 @@ type Program struct {
 // Unmet is the error of a script that was played, and whose program did not do as it says.
 type Unmet struct {
 	// Step names the step and tells how it failed.
-	Step *script.StepError
+	Step error
 	// Evidence is the end of the transcript and of the program's stderr.
 	Evidence string
 }
@@ -74,15 +75,20 @@ type stage struct {
 
 // connection is an orchestrator's connection or a delegate's session.
 type connection struct {
-	peer  *script.Peer
+	peer  *engine.Peer
 	close func()
 	exec  *execConnection
 	code  *codeSession
 }
 
-func stageOf(r *script.Run) *stage { return r.Fake.(*stage) }
+func stageOf(r *engine.Run) *stage { return r.Fake.(*stage) }
 
-func (s Script) play(ctx context.Context, r role, program Program) error {
+// Play plays the script. The error is an [*Unmet] if the program did not do as it says.
+func (s *Script) Play(ctx context.Context, program Program) error {
+	return s.document.play(ctx, s.role, program)
+}
+
+func (s document) play(ctx context.Context, r role, program Program) error {
 	program.Transport = cmp.Or(program.Transport, s.Transport, r.defaultTransport)
 	if err := r.checkTransport(program.Transport); err != nil {
 		return err
@@ -102,7 +108,7 @@ func (s Script) play(ctx context.Context, r role, program Program) error {
 
 	lifetime, end := context.WithCancel(ctx)
 	st := &stage{
-		Program: program, transport: r.transports[program.Transport], timeout: cmp.Or(s.Timeout, DefaultTimeout),
+		Program: program, transport: r.transports[program.Transport], timeout: cmp.Or(s.Timeout, defaultTimeout),
 		collector: received, work: cmp.Or(program.Workdir, "/tmp"),
 		connections: map[string]*connection{}, taken: map[string]bool{}, lifetime: lifetime,
 	}
@@ -116,23 +122,23 @@ func (s Script) play(ctx context.Context, r role, program Program) error {
 			return err
 		}
 	}
-	return st.conclude(st.newRun().Play(ctx, s.Steps))
+	return st.conclude(st.newRun(r.language).Play(ctx, s.Steps))
 }
 
-func (st *stage) newRun() *script.Run {
+func (st *stage) newRun(language engine.Language) *engine.Run {
 	env := map[string]string{}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value
 	}
-	run := &script.Run{Session: script.NewSession(script.Options{Timeout: st.timeout}), Fake: st}
+	run := &engine.Run{Session: engine.NewSession(engine.Options{Language: language, Timeout: st.timeout}), Fake: st}
 	run.Set("env", script.JSONOf(env))
 	run.Set("work", script.JSONOf(map[string]string{"path": st.work, "uri": string(execwire.FileURIOf(st.work))}))
 	return run
 }
 
 func (st *stage) conclude(err error) error {
-	failed, isStep := errors.AsType[*script.StepError](err)
+	failed, isStep := errors.AsType[*engine.StepError](err)
 	if !isStep {
 		return err
 	}
@@ -175,18 +181,19 @@ func (st *stage) header() http.Header {
 	return http.Header{"Authorization": {"Bearer " + st.Token}}
 }
 
-func (st *stage) add(r *script.Run, name string, c *connection) {
+func (st *stage) add(r *engine.Run, name string, c *connection) {
 	st.connections[name], st.current, r.Peer = c, c, c.peer
 }
 
 // use makes the steps that follow talk on an earlier connection or session.
 type use struct {
 	Name string `yaml:"use,required"`
+	step
 }
 
 func (s use) outline(o *outline) error { return o.refer(s.Name) }
 
-func (s use) Play(_ context.Context, r *script.Run) error {
+func (s use) play(_ context.Context, r *engine.Run) error {
 	st := stageOf(r)
 	st.add(r, s.Name, st.connections[s.Name])
 	return nil
@@ -195,11 +202,12 @@ func (s use) Play(_ context.Context, r *script.Run) error {
 // drop ends a connection at once, as a broken network does.
 type drop struct {
 	Name string `yaml:"drop,required"`
+	step
 }
 
 func (s drop) outline(o *outline) error { return o.refer(s.Name) }
 
-func (s drop) Play(ctx context.Context, r *script.Run) error {
+func (s drop) play(ctx context.Context, r *engine.Run) error {
 	err := r.Flush(ctx)
 	stageOf(r).connections[s.Name].close()
 	return err

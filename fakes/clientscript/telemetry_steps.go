@@ -15,6 +15,7 @@ import (
 
 	"github.com/peerproof/peerproof/collector"
 	"github.com/peerproof/peerproof/fakes/caller"
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -22,13 +23,14 @@ import (
 // trace makes up a caller's span, and sends the requests that follow under it.
 type trace struct {
 	// Name is that of a variable with traceId, spanId and traceparent. "none" ends the tracing.
-	Name      string `yaml:"trace,required"`
+	Name      string `yaml:"trace,required" variable:"sets"`
 	Unsampled bool   `yaml:"unsampled"`
+	step
 }
 
-func (s trace) Check() error { return script.CheckVariable(s.Name) }
+func (s trace) check() error { return engine.CheckVariable(s.Name) }
 
-func (s trace) Play(_ context.Context, r *script.Run) error {
+func (s trace) play(_ context.Context, r *engine.Run) error {
 	if r.Envelope = ""; s.Name == "none" {
 		return nil
 	}
@@ -46,16 +48,16 @@ type wanted struct {
 	// Where is a pattern for the whole record.
 	Where script.JSON `yaml:"where"`
 	// As names a variable for the record.
-	As     string        `yaml:"as"`
+	As     string        `yaml:"as" variable:"sets"`
 	Within time.Duration `yaml:"within"`
 }
 
-func (w wanted) Check() error {
-	return cmp.Or(script.CheckPatterns(w.Attributes, w.Where), script.CheckVariable(w.As))
+func (w wanted) check() error {
+	return cmp.Or(engine.CheckPatterns(w.Attributes, w.Where), engine.CheckVariable(w.As))
 }
 
 // await takes the first record of the name that fits and that no step has taken.
-func (w wanted) await(ctx context.Context, r *script.Run, kind, name string, more script.JSON, records func() []script.JSON) error {
+func (w wanted) await(ctx context.Context, r *engine.Run, kind, name string, more script.JSON, records func() []script.JSON) error {
 	pattern := script.JSONf(`{"name":%v}`, name).Merge(more).Merge(w.Where)
 	if w.Attributes != "" {
 		pattern = pattern.Merge(script.JSONf(`{"attributes":%v}`, w.Attributes))
@@ -98,7 +100,7 @@ func nearestRecord(pattern script.JSON, records []script.JSON) string {
 		}
 	}
 	if named != nil {
-		return script.Nearest(pattern, named)
+		return engine.Nearest(pattern, named)
 	}
 	slices.Sort(names)
 	return text.Field("expected", text.Clip(string(pattern), 300)) + "\n" +
@@ -129,13 +131,14 @@ func valueOf(value pcommon.Value) script.JSON {
 type span struct {
 	Name string `yaml:"span,required"`
 	// ChildOf names the parent: a trace step's variable, or an earlier span's.
-	ChildOf string `yaml:"child-of"`
+	ChildOf string `yaml:"child-of" variable:"names"`
 	wanted
+	step
 }
 
-func (s span) Check() error { return cmp.Or(script.CheckVariable(s.ChildOf), s.wanted.Check()) }
+func (s span) check() error { return cmp.Or(engine.CheckVariable(s.ChildOf), s.wanted.check()) }
 
-func (s span) Play(ctx context.Context, r *script.Run) error {
+func (s span) play(ctx context.Context, r *engine.Run) error {
 	var parent script.JSON
 	if s.ChildOf != "" {
 		parent = script.JSONf(`{"traceId":%v,"parentSpanId":%v}`, "${"+s.ChildOf+".traceId}", "${"+s.ChildOf+".spanId}")
@@ -155,9 +158,10 @@ func (s span) Play(ctx context.Context, r *script.Run) error {
 type logRecord struct {
 	Event string `yaml:"log,required"`
 	wanted
+	step
 }
 
-func (s logRecord) Play(ctx context.Context, r *script.Run) error {
+func (s logRecord) play(ctx context.Context, r *engine.Run) error {
 	return s.await(ctx, r, "log record", s.Event, "", func() (records []script.JSON) {
 		for _, got := range stageOf(r).collector.Logs() {
 			records = append(records, script.JSONf(`{"name":%v,"attributes":%v,"traceId":%v,"spanId":%v,"severity":%v,"body":%v,"resource":%v}`,
@@ -171,9 +175,10 @@ func (s logRecord) Play(ctx context.Context, r *script.Run) error {
 // notExported searches all the telemetry for a text, plain or encoded. It follows a stop step.
 type notExported struct {
 	Text string `yaml:"not-exported,required"`
+	step
 }
 
-func (s notExported) Check() error {
+func (s notExported) check() error {
 	if len(s.Text) < collector.MinSecretBytes {
 		return fmt.Errorf("a text of less than %d bytes would be found by chance", collector.MinSecretBytes)
 	}
@@ -187,7 +192,7 @@ func (notExported) outline(o *outline) error {
 	return nil
 }
 
-func (s notExported) Play(_ context.Context, r *script.Run) error {
+func (s notExported) play(_ context.Context, r *engine.Run) error {
 	secret, err := r.ExpandText(s.Text)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -13,19 +14,18 @@ import (
 // ExpectRequest fails unless the request's body fits a pattern, as [script.Diff] describes.
 type ExpectRequest struct {
 	Pattern script.JSON `yaml:"expect-request,required"`
+	step
 }
 
-// Check finds a bad pattern.
-func (s ExpectRequest) Check() error { return script.CheckPatterns(s.Pattern) }
+func (s ExpectRequest) check() error { return engine.CheckPatterns(s.Pattern) }
 
-// Play implements [script.Step].
-func (s ExpectRequest) Play(_ context.Context, r *script.Run) error {
+func (s ExpectRequest) play(_ context.Context, r *engine.Run) error {
 	pattern, err := r.Expand(s.Pattern)
 	if err != nil {
 		return err
 	}
 	if body := responseOf(r).request.Body; !body.Fits(pattern) {
-		return errors.New(script.Nearest(pattern, []script.JSON{body}))
+		return errors.New(engine.Nearest(pattern, []script.JSON{body}))
 	}
 	return nil
 }
@@ -34,10 +34,10 @@ func (s ExpectRequest) Play(_ context.Context, r *script.Run) error {
 // text. A turn completes even if its tool broke, so this is where a script finds out.
 type ExpectOutput struct {
 	Text string `yaml:"expect-output,required"`
+	step
 }
 
-// Play implements [script.Step].
-func (s ExpectOutput) Play(_ context.Context, r *script.Run) error {
+func (s ExpectOutput) play(_ context.Context, r *engine.Run) error {
 	const shown = 2000
 	want, err := r.ExpandText(s.Text)
 	if err != nil {

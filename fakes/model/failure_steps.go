@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -22,18 +23,17 @@ type HTTPError struct {
 	Code    string `yaml:"code"`
 	// RetryAfter is sent as a header, rounded up to seconds.
 	RetryAfter time.Duration `yaml:"retry-after"`
+	step
 }
 
-// Check wants a status that is an error.
-func (s HTTPError) Check() error {
+func (s HTTPError) check() error {
 	if s.Status < 400 || s.Status > 599 {
 		return errors.New("the status must be from 400 to 599")
 	}
 	return nil
 }
 
-// Play implements [script.Step].
-func (s HTTPError) Play(_ context.Context, r *script.Run) error {
+func (s HTTPError) play(_ context.Context, r *engine.Run) error {
 	message, err := r.ExpandText(cmp.Or(s.Message, http.StatusText(s.Status)))
 	if err != nil {
 		return err
@@ -56,10 +56,10 @@ type FailResponse struct {
 	// Code is the error's, such as context_length_exceeded.
 	Code    string `yaml:"fail-response,required"`
 	Message string `yaml:"message"`
+	step
 }
 
-// Play implements [script.Step].
-func (s FailResponse) Play(_ context.Context, r *script.Run) error {
+func (s FailResponse) play(_ context.Context, r *engine.Run) error {
 	message, err := r.ExpandText(cmp.Or(s.Message, s.Code))
 	if err != nil {
 		return err
@@ -70,6 +70,7 @@ func (s FailResponse) Play(_ context.Context, r *script.Run) error {
 // Cut ends the response before it has completed.
 type Cut struct {
 	What Layer `yaml:"cut,required"`
+	step
 }
 
 // Layer is what a [Cut] ends.
@@ -83,11 +84,9 @@ const (
 	Connection Layer = "connection"
 )
 
-// Check wants a known layer.
-func (s Cut) Check() error { return text.CheckName("cut", s.What, []Layer{Stream, Connection}) }
+func (s Cut) check() error { return text.CheckName("cut", s.What, []Layer{Stream, Connection}) }
 
-// Play implements [script.Step].
-func (s Cut) Play(ctx context.Context, r *script.Run) error {
+func (s Cut) play(ctx context.Context, r *engine.Run) error {
 	p := responseOf(r)
 	if p.ended, p.dropped = true, s.What == Connection; !p.dropped {
 		p.open()

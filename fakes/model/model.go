@@ -12,9 +12,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
+	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/internal/event"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -35,7 +38,7 @@ type Model struct {
 	script  Script
 	options Options
 	origin  string
-	session *script.Session
+	session *engine.Session
 	server  *http.Server
 	served  chan struct{}
 	// serving is read-locked by each request under way.
@@ -66,7 +69,7 @@ func New(s Script, options Options) (*Model, error) {
 		script: s, options: options, origin: "http://" + listener.Addr().String(), served: make(chan struct{}),
 		handled: make([]int, len(s.On)), ids: map[string]int{}, open: map[string]bool{}, reached: map[string]bool{},
 	}
-	m.session = script.NewSession(script.Options{Log: m.log, Gate: m.waitAtGate})
+	m.session = engine.NewSession(engine.Options{Language: language, Log: m.log, Gate: m.waitAtGate})
 	m.server = &http.Server{Handler: m.routes(), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() {
 		defer close(m.served)
@@ -75,17 +78,9 @@ func New(s Script, options Options) (*Model, error) {
 	return m, nil
 }
 
-// TB is the part of [testing.TB] that [Start] needs. Ginkgo's GinkgoT() has it too.
-type TB interface {
-	Helper()
-	Error(args ...any)
-	Fatal(args ...any)
-	Cleanup(func())
-}
-
 // Start starts a model that is closed when the test ends. The test then fails if
 // [Model.Verify] does.
-func Start(t TB, s Script) *Model {
+func Start(t testing.TB, s Script) *Model {
 	t.Helper()
 	m, err := New(s, Options{})
 	if err != nil {
@@ -146,7 +141,7 @@ func (m *Model) waitAtGate(ctx context.Context, gate string) error {
 func (m *Model) Verify() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	problems := slices.Concat(m.troubles, script.Problems(m.events))
+	problems := slices.Concat(m.troubles, engine.Problems(m.events))
 	if m.used < len(m.script.Responses) {
 		problems = append(problems, fmt.Sprintf("unused: response %d of %d, after %s: %s",
 			m.used+1, len(m.script.Responses), text.Count(len(m.requests), "request"), describe(m.script.Responses[m.used])))
@@ -162,7 +157,10 @@ func (m *Model) Verify() error {
 	return errors.New(text.Printable(strings.Join(problems, "\n")))
 }
 
-func describe(steps script.Steps) string { return text.Clip(string(script.JSONOf(steps)), 160) }
+func describe(steps script.Steps) string {
+	written, _ := datafile.Marshal(steps) // The number of the list is enough to find it.
+	return text.Clip(written, 160)
+}
 
 func (m *Model) log(e script.Event) {
 	if e.Kind != script.Sent {

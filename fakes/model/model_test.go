@@ -186,7 +186,7 @@ func TestVerifyNamesWhatWentWrong(t *testing.T) {
 		{"responses: [[expect-output: '42']]", `{"input":[{"type":"function_call_output","output":"Chunk ID: a42\nWall time: 0.42\nOutput:\n41"}]}`, "expected  42", 400},
 		{"responses: [[expect-output: host]]", `{"input":[` + output + `,{"role":"user"}]}`, "brings no tool output", 400},
 		{"responses: [[say: a, expect-request: {model: x}]]", `{"model":"y"}`, `model: expected "x", got "y"`, 200},
-		{"responses: [[say: '${nope}']]", "{}", "nope", 400},
+		{"responses: [[say: '${request.nope}']]", "{}", "nope", 400},
 		{"", "[1]", "not a JSON object", 400},
 		{"", "{}" + strings.Repeat(" ", 199), "over the limit of 200 bytes", 413},
 		{"responses: [[], []]", "{}" + strings.Repeat(" ", 198), "after 1 request", 200},
@@ -215,6 +215,7 @@ func TestBadScriptsGetLineAndCause(t *testing.T) {
 		"responses:\n- [http-error: 200]":               "from 400 to 599",
 		"responses:\n- []\n- [say: a, http-error: 500]": "m.yaml:4: http-error cannot follow say",
 		"otherwise: [cut: stream, say: a]":              "m.yaml:2: cut ends the response",
+		"otherwise: [say: '${ouput}']":                  `m.yaml:2: say: ${ouput}: unknown variable "ouput"; did you mean "output"?`,
 		"otherwise: [cut: wire]":                        "connection",
 		"otherwise: [item: {id: a}]":                    `"type"`,
 		"on: [{prompt: {$regex: '('}, steps: []}]":      "missing closing )",
@@ -223,8 +224,10 @@ func TestBadScriptsGetLineAndCause(t *testing.T) {
 			t.Errorf("%q: %v", source, err)
 		}
 	}
-	if _, err := model.New(model.Script{Responses: []script.Steps{{model.Cut{}}}}, model.Options{}); err == nil {
-		t.Error("a bad script in Go was accepted")
+	for _, step := range []script.Step{model.Cut{}, script.Expect{Method: "a"}, nil} {
+		if _, err := model.New(model.Script{Otherwise: script.Steps{step}}, model.Options{}); err == nil {
+			t.Errorf("%#v was accepted", step)
+		}
 	}
 }
 

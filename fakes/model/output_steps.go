@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
 
@@ -19,23 +20,16 @@ type Say struct {
 	Chunk int `yaml:"chunk"`
 	// Pause comes between deltas.
 	Pause time.Duration `yaml:"pause"`
+	step
 }
 
-// Check bounds the size.
-func (s Say) Check() error {
-	if s.Chunk < 0 {
-		return errors.New("chunk must not be negative")
-	}
-	return script.CheckRepeat(s.Text, s.Repeat)
-}
+func (s Say) check() error { return engine.CheckSay(s.Text, s.Repeat, s.Chunk) }
 
-// Play implements [script.Step].
-func (s Say) Play(ctx context.Context, r *script.Run) error {
-	text, err := r.ExpandText(s.Text)
+func (s Say) play(ctx context.Context, r *engine.Run) error {
+	text, err := r.Repeat(s.Text, s.Repeat)
 	if err != nil {
 		return err
 	}
-	text = strings.Repeat(text, max(s.Repeat, 1))
 	p := responseOf(r)
 	id := p.model.nextID("msg")
 	part := func(text string) script.JSON {
@@ -46,28 +40,24 @@ func (s Say) Play(ctx context.Context, r *script.Run) error {
 	}
 	begun := script.JSONf(`{"type":"message","id":%v,"role":"assistant","status":"in_progress","content":[]}`, id)
 	return p.item(r, begun, begun.Merge(script.JSONf(`{"status":"completed","content":[%v]}`, part(text))), func() error {
-		err := send("content_part.added", script.JSONf(`{"part":%v}`, part("")))
-		first := true
-		for chunk := range slices.Chunk([]rune(text), cmp.Or(s.Chunk, len(text), 1)) {
-			if !first && s.Pause > 0 && err == nil {
-				err = script.Sleep{For: s.Pause}.Play(ctx, r)
-			}
-			if err != nil {
-				return err
-			}
-			first, err = false, send("output_text.delta", script.JSONf(`{"delta":%v}`, string(chunk)))
+		if err := send("content_part.added", script.JSONf(`{"part":%v}`, part(""))); err != nil {
+			return err
 		}
-		return cmp.Or(err, send("output_text.done", script.JSONf(`{"text":%v}`, text)), send("content_part.done", script.JSONf(`{"part":%v}`, part(text))))
+		err := r.Stream(ctx, text, s.Chunk, s.Pause, func(delta string) error { return send("output_text.delta", script.JSONf(`{"delta":%v}`, delta)) })
+		if err != nil {
+			return err
+		}
+		return cmp.Or(send("output_text.done", script.JSONf(`{"text":%v}`, text)), send("content_part.done", script.JSONf(`{"part":%v}`, part(text))))
 	})
 }
 
 // Think sends a summary of reasoning.
 type Think struct {
 	Summary string `yaml:"think,required"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Think) Play(_ context.Context, r *script.Run) error {
+func (s Think) play(_ context.Context, r *engine.Run) error {
 	summary, err := r.ExpandText(s.Summary)
 	if err != nil {
 		return err
@@ -85,10 +75,10 @@ type Tool struct {
 	Namespace string      `yaml:"namespace"`
 	// CallID is call_1, call_2 and so on unless set.
 	CallID string `yaml:"call-id"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Tool) Play(_ context.Context, r *script.Run) error {
+func (s Tool) play(_ context.Context, r *engine.Run) error {
 	arguments, err := r.Expand(cmp.Or(s.Arguments, "{}"))
 	if err != nil {
 		return err
@@ -101,7 +91,7 @@ func (s Tool) Play(_ context.Context, r *script.Run) error {
 }
 
 // call sends a call whose payload, in the given member, comes only with the whole item.
-func (p *response) call(r *script.Run, item script.JSON, callID, member, payload string) error {
+func (p *response) call(r *engine.Run, item script.JSON, callID, member, payload string) error {
 	if callID == "" {
 		callID = p.model.nextID("call")
 	}
@@ -115,23 +105,23 @@ type Shell struct {
 	// Arguments are laid over the tool's, as in {"sandbox_permissions": "require_escalated"}.
 	Arguments script.JSON `yaml:"arguments"`
 	CallID    string      `yaml:"call-id"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Shell) Play(ctx context.Context, r *script.Run) error {
+func (s Shell) play(ctx context.Context, r *engine.Run) error {
 	// A login shell would read the user's profile.
 	arguments := script.JSONf(`{"cmd":%v,"login":false}`, s.Command).Merge(s.Arguments)
-	return Tool{Name: "exec_command", Arguments: arguments, CallID: s.CallID}.Play(ctx, r)
+	return Tool{Name: "exec_command", Arguments: arguments, CallID: s.CallID}.play(ctx, r)
 }
 
 // Cell has Codex run JavaScript in its code-mode host.
 type Cell struct {
 	Source string `yaml:"cell,required"`
 	CallID string `yaml:"call-id"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Cell) Play(_ context.Context, r *script.Run) error {
+func (s Cell) play(_ context.Context, r *engine.Run) error {
 	source, err := r.ExpandText(s.Source)
 	if err != nil {
 		return err
@@ -142,13 +132,12 @@ func (s Cell) Play(_ context.Context, r *script.Run) error {
 // Item sends any output item.
 type Item struct {
 	Item script.JSON `yaml:"item,required"`
+	step
 }
 
-// Check wants a type.
-func (s Item) Check() error { return checkType(s.Item) }
+func (s Item) check() error { return checkType(s.Item) }
 
-// Play implements [script.Step].
-func (s Item) Play(_ context.Context, r *script.Run) error {
+func (s Item) play(_ context.Context, r *engine.Run) error {
 	item, err := r.Expand(s.Item)
 	if err != nil {
 		return err
@@ -159,13 +148,12 @@ func (s Item) Play(_ context.Context, r *script.Run) error {
 // Event sends any event. One that ends a response replaces the fake's own.
 type Event struct {
 	Event script.JSON `yaml:"event,required"`
+	step
 }
 
-// Check wants a type.
-func (s Event) Check() error { return checkType(s.Event) }
+func (s Event) check() error { return checkType(s.Event) }
 
-// Play implements [script.Step].
-func (s Event) Play(_ context.Context, r *script.Run) error {
+func (s Event) play(_ context.Context, r *engine.Run) error {
 	event, err := r.Expand(s.Event)
 	if err != nil {
 		return err
@@ -200,10 +188,10 @@ func (t Tokens) json() script.JSON {
 // Usage sets what the response reports, in place of 12 tokens in and 4 out.
 type Usage struct {
 	Tokens Tokens `yaml:"usage,required"`
+	step
 }
 
-// Play implements [script.Step].
-func (s Usage) Play(_ context.Context, r *script.Run) error {
+func (s Usage) play(_ context.Context, r *engine.Run) error {
 	responseOf(r).usage = s.Tokens
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
 
@@ -24,7 +25,7 @@ type response struct {
 	usage                     Tokens
 }
 
-func responseOf(r *script.Run) *response { return r.Fake.(*response) }
+func responseOf(r *engine.Run) *response { return r.Fake.(*response) }
 
 // Write implements the script's wire. A client that has gone is no fault of the script.
 func (p *response) Write(data []byte) (int, error) {
@@ -43,7 +44,7 @@ func (p *response) open() {
 }
 
 // emit sends an event, after response.created if it is the first.
-func (p *response) emit(r *script.Run, event script.JSON) error {
+func (p *response) emit(r *engine.Run, event script.JSON) error {
 	if !p.created {
 		if p.created = true; event.Get("type").Text() != "response.created" {
 			if err := p.emit(r, p.status("created", "in_progress", "")); err != nil {
@@ -58,7 +59,7 @@ func (p *response) emit(r *script.Run, event script.JSON) error {
 	p.events++
 	// Through the engine, so that a together step can hold it back or split it.
 	write := func(text string) error {
-		return script.Write{Bytes: script.Literal(script.Bytes(text))}.Play(context.Background(), r)
+		return engine.PlayWrite(context.Background(), r, script.Write{Bytes: script.Literal(script.Bytes(text))})
 	}
 	return errors.Join(write("event: "+event.Get("type").Text()+"\ndata: "), r.Send(event), write("\n"))
 }
@@ -77,7 +78,7 @@ func (p *response) status(event, status string, more script.JSON) script.JSON {
 }
 
 // item sends one output item: as it begins, then whatever between sends, then whole.
-func (p *response) item(r *script.Run, begun, whole script.JSON, between func() error) error {
+func (p *response) item(r *engine.Run, begun, whole script.JSON, between func() error) error {
 	event := func(stage string, item script.JSON) script.JSON {
 		return script.JSONf(`{"type":%v,"output_index":%v,"item":%v}`, "response.output_item."+stage, len(p.items), item)
 	}
@@ -93,7 +94,7 @@ func (p *response) item(r *script.Run, begun, whole script.JSON, between func() 
 }
 
 // finish ends a response whose steps have not. Failure is that of a step, or nil.
-func (p *response) finish(r *script.Run, failure error) {
+func (p *response) finish(r *engine.Run, failure error) {
 	switch {
 	case p.ended:
 	case failure == nil:
@@ -108,7 +109,7 @@ func (p *response) finish(r *script.Run, failure error) {
 	}
 }
 
-func (p *response) fail(r *script.Run, code, message string) error {
+func (p *response) fail(r *engine.Run, code, message string) error {
 	p.ended = true
 	return p.emit(r, p.status("failed", "failed", script.JSONf(`{"error":{"code":%v,"message":%v}}`, code, message)))
 }

@@ -6,10 +6,12 @@ package model
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
+	"github.com/peerproof/peerproof/fakes/internal/sealed"
 	"github.com/peerproof/peerproof/fakes/script"
-	"github.com/peerproof/peerproof/internal/datafile"
 )
 
 // Script says how the model answers. With an empty one, it says "done" to everything.
@@ -44,28 +46,33 @@ func (h Handler) fits(request Request) bool {
 	return request.Body.Fits(h.Request) && (h.Prompt == "" || (endsWithPrompt && script.JSONOf(prompt).Fits(h.Prompt)))
 }
 
-// Verbs implements [script.Document]. The shared steps that speak JSON-RPC are left out.
-func (*Script) Verbs() []script.Step {
-	return []script.Step{
-		Say{}, Think{}, Tool{}, Shell{}, Cell{}, Item{}, Usage{}, Event{},
-		HTTPError{}, FailResponse{}, Cut{}, ExpectRequest{}, ExpectOutput{},
-		script.Write{}, script.Together{}, script.Sleep{}, script.Gate{}, script.Hang{},
-	}
+type step = sealed.Step
+
+// The shared steps that speak JSON-RPC are left out.
+var language = engine.Language{
+	engine.Define(Say.play, Say.check),
+	engine.Define(Think.play, nil),
+	engine.Define(Tool.play, nil),
+	engine.Define(Shell.play, nil),
+	engine.Define(Cell.play, nil),
+	engine.Define(Item.play, Item.check),
+	engine.Define(Usage.play, nil),
+	engine.Define(Event.play, Event.check),
+	engine.Define(HTTPError.play, HTTPError.check),
+	engine.Define(FailResponse.play, nil),
+	engine.Define(Cut.play, Cut.check),
+	engine.Define(ExpectRequest.play, ExpectRequest.check),
+	engine.Define(ExpectOutput.play, nil),
+	engine.WriteVerb, engine.TogetherVerb, engine.SleepVerb, engine.GateVerb, engine.HangVerb,
 }
 
 // Load reads a YAML or JSON script. An error gives file, line and cause.
-func Load(path string) (Script, error) {
-	data, err := datafile.Read(path)
-	if err != nil {
-		return Script{}, err
-	}
-	return Parse(path, data)
-}
+func Load(path string) (Script, error) { return engine.Load(path, Parse) }
 
 // Parse is [Load] for data that is already in memory.
 func Parse(name string, data []byte) (Script, error) {
 	var s Script
-	file, err := datafile.Parse(name, data, script.Version, &s)
+	file, err := language.Parse(name, data, &s)
 	if err == nil {
 		err = s.check(file.At)
 	}
@@ -80,7 +87,7 @@ func (s Script) check(at func(cause error, path ...string) error) error {
 		}
 	}
 	for i, handler := range s.On {
-		err := errors.Join(script.CheckPatterns(handler.Request, handler.Prompt), checkSteps(handler.Steps))
+		err := errors.Join(engine.CheckPatterns(handler.Request, handler.Prompt), checkSteps(handler.Steps))
 		if handler.Times < 0 {
 			err = errors.New("times must not be negative")
 		}
@@ -91,18 +98,16 @@ func (s Script) check(at func(cause error, path ...string) error) error {
 	if err := checkSteps(s.Otherwise); err != nil {
 		return at(err, "otherwise")
 	}
-	return nil
+	return engine.CheckEach(s.allSteps(), engine.VariablesOf(s.allSteps(), "output").Check)
 }
 
 func checkSteps(steps script.Steps) error {
 	var sender, ender string
-	for step := range steps.All() {
-		verb := script.Verb(step)
-		if checked, ok := step.(interface{ Check() error }); ok {
-			if err := checked.Check(); err != nil {
-				return fmt.Errorf("%s: %w", verb, err)
-			}
+	for step := range engine.All(steps) {
+		if err := language.Check(step); err != nil {
+			return err
 		}
+		verb := engine.VerbOf(step)
 		if ender != "" {
 			return fmt.Errorf("%s ends the response, so %s belongs in the next one", ender, verb)
 		}
@@ -119,4 +124,12 @@ func checkSteps(steps script.Steps) error {
 		}
 	}
 	return nil
+}
+
+func (s Script) allSteps() script.Steps {
+	all := slices.Concat(s.Otherwise, slices.Concat(s.Responses...))
+	for _, handler := range s.On {
+		all = append(all, handler.Steps...)
+	}
+	return all
 }

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
 )
@@ -46,7 +46,7 @@ func (m *Model) routes() http.Handler {
 
 func (m *Model) atGate(act func(context.Context, string) error) http.HandlerFunc {
 	var gates []string
-	for step := range m.script.allSteps().All() {
+	for step := range engine.All(m.script.allSteps()) {
 		if gate, ok := step.(script.Gate); ok {
 			gates = append(gates, gate.Name)
 		}
@@ -58,14 +58,6 @@ func (m *Model) atGate(act func(context.Context, string) error) http.HandlerFunc
 			w.WriteHeader(http.StatusNoContent)
 		}
 	}
-}
-
-func (s Script) allSteps() script.Steps {
-	all := slices.Concat(s.Otherwise, slices.Concat(s.Responses...))
-	for _, handler := range s.On {
-		all = append(all, handler.Steps...)
-	}
-	return all
 }
 
 func (m *Model) trouble(what string) { m.mu.Update(func() { m.troubles = append(m.troubles, what) }) }
@@ -85,14 +77,14 @@ func (m *Model) respond(w http.ResponseWriter, r *http.Request) {
 	request, steps := m.admit(Request{Header: withoutCredentials(r.Header), Body: script.JSON(body)})
 
 	p := &response{model: m, request: request, wire: w, usage: Tokens{Input: 12, Output: 4}}
-	run := &script.Run{Session: m.session, Peer: m.session.NewPeer("", p), Request: &script.Message{Message: request.Body}, Fake: p}
+	run := &engine.Run{Session: m.session, Peer: m.session.NewPeer("", p), Request: &engine.Message{Message: request.Body}, Fake: p}
 	if output, found := request.Output(); found {
 		run = run.With("output", script.JSONOf(output))
 	}
 	// A client may hang up, as on an interrupt. Only steps that then wait are left unused.
 	ctx, end := context.WithCancelCause(context.WithoutCancel(r.Context()))
 	defer end(nil)
-	defer context.AfterFunc(r.Context(), func() { end(script.ErrEnded) })()
+	defer context.AfterFunc(r.Context(), func() { end(engine.ErrEnded) })()
 	p.finish(run, run.Play(ctx, steps))
 }
 

@@ -7,15 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/tidwall/gjson"
 
 	"github.com/peerproof/peerproof/internal/text"
-)
-
-const (
-	shownBytes       = 300
-	shownDifferences = 8
 )
 
 // Difference is one place where a value does not fit a pattern.
@@ -27,6 +21,7 @@ type Difference struct {
 
 // String reads like: params.model: expected "a", got "b"
 func (d Difference) String() string {
+	const shownBytes = 300
 	shown := func(j JSON) string { return text.Clip(cmp.Or(string(j), "nothing"), shownBytes) }
 	return strings.TrimPrefix(fmt.Sprintf("%s: expected %s, got %s", d.Path, shown(d.Want), shown(d.Got)), ": ")
 }
@@ -110,83 +105,11 @@ func holds(operator string, operand, got gjson.Result) bool {
 	case operator == "$present":
 		return got.Exists() == operand.Bool()
 	case operator == "$regex":
-		found, _ := regexp.MatchString(operand.Str, got.Str) // CheckPatterns has seen it.
+		found, _ := regexp.MatchString(operand.Str, got.Str) // A bad expression fits nothing.
 		return found && got.Type == gjson.String
 	case got.IsArray():
 		return slices.ContainsFunc(got.Array(), func(item gjson.Result) bool { return diff("", operand, item, false) == nil })
 	default:
 		return got.Type == gjson.String && operand.Type == gjson.String && strings.Contains(got.Str, operand.Str)
 	}
-}
-
-// CheckPatterns is for the Check of a step that has patterns.
-func CheckPatterns(patterns ...JSON) (err error) {
-	for _, pattern := range patterns {
-		switch operator, operand := operatorOf(pattern.parse()); {
-		case operator == "$present" && !operand.IsBool():
-			err = fmt.Errorf("$present takes true or false, not %.60s", operand.Raw)
-		case operator == "$regex" && operand.Type != gjson.String:
-			err = fmt.Errorf("$regex takes text, not %.60s", operand.Raw)
-		case operator == "$regex":
-			_, err = regexp.Compile(operand.Str)
-		case operator != "$exact" && pattern.parse().Type == gjson.JSON:
-			for _, member := range pattern.parse().ForEach {
-				err = cmp.Or(err, CheckPatterns(JSON(member.Raw)))
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Nearest explains why none of the messages served: it shows the one that came closest
-// to the pattern, and how it differs.
-func Nearest(pattern JSON, messages []JSON) string {
-	lines := text.Field("expected", text.Clip(string(pattern), shownBytes)) + "\n"
-	var nearest JSON
-	least, used := 0, 0
-	for _, message := range messages {
-		switch away := distance(pattern, message); {
-		case away == 0:
-			used++
-		case nearest == "" || away <= least:
-			nearest, least = message, away
-		}
-	}
-	switch {
-	case used > 0 && (nearest == "" || nearest.Get("method") != pattern.Get("method")):
-		return lines + text.Field("nearest", text.Count(used, "such message")+" came, but not for this step")
-	case nearest == "":
-		return lines + text.Field("nearest", "no message came")
-	default:
-		return lines + text.Field("nearest", text.Clip(string(nearest), shownBytes)) + "\n" + differs(Diff(pattern, nearest))
-	}
-}
-
-// distance puts the right method or id first, then a method with a similar name.
-func distance(pattern, message JSON) (total int) {
-	const wrongKind, perLetter, longestMethod = 1 << 20, 1 << 10, 100
-	for _, difference := range Diff(pattern, message) {
-		switch total++; difference.Path {
-		case "method":
-			letters := levenshtein.ComputeDistance(text.Clip(difference.Want.Text(), longestMethod), text.Clip(difference.Got.Text(), longestMethod))
-			total += wrongKind + perLetter*letters
-		case "id":
-			total += wrongKind
-		}
-	}
-	return total
-}
-
-func differs(differences []Difference) string {
-	var lines []string
-	for _, difference := range differences[:min(len(differences), shownDifferences)] {
-		lines = append(lines, difference.String())
-	}
-	if more := len(differences) - shownDifferences; more > 0 {
-		lines = append(lines, "and "+text.Count(more, "more place"))
-	}
-	return text.Field("differs", strings.Join(lines, "\n"))
 }

@@ -3,8 +3,6 @@ package script
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 
@@ -87,13 +84,6 @@ func (j *JSON) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// DecodeValue is for the file loader.
-func (j *JSON) DecodeValue(value datafile.Value) error {
-	data, err := value.JSON()
-	*j = JSON(data)
-	return err
-}
-
 // Bytes are any bytes. A file gives them as text, as {hex: ...} or as {base64: ...}.
 // Only UTF-8 text can hold variables.
 type Bytes string
@@ -106,38 +96,5 @@ func (b Bytes) MarshalJSON() ([]byte, error) {
 	return jsonrpc.Marshal(map[string][]byte{"base64": []byte(strings.ReplaceAll(string(b), "$${", "${"))})
 }
 
-// DecodeValue is for the file loader.
-func (b *Bytes) DecodeValue(value datafile.Value) error {
-	if !value.IsMapping() {
-		return value.Decode((*string)(b))
-	}
-	var encoded struct {
-		Hex    *string `yaml:"hex"`
-		Base64 *string `yaml:"base64"`
-	}
-	if err := value.Decode(&encoded); err != nil || (encoded.Hex == nil) == (encoded.Base64 == nil) {
-		return value.Errorf("expected text, {hex: ...} or {base64: ...}; put quotes round text that starts with a brace")
-	}
-	decode := base64.StdEncoding.DecodeString
-	if encoded.Hex != nil {
-		decode = hex.DecodeString
-	}
-	data, err := decode(strings.Join(strings.Fields(*cmp.Or(encoded.Hex, encoded.Base64)), ""))
-	if err != nil {
-		return value.Errorf("%w", err)
-	}
-	// Encoded bytes are exact, so they hold no variable.
-	*b = Literal(Bytes(data))
-	return nil
-}
-
-// MaxRepeated is the most bytes that a step's repeat option may make.
-const MaxRepeated = 256 << 20
-
-// CheckRepeat is for the Check of a step that has a repeat option.
-func CheckRepeat[T ~string](unit T, repeat int) error {
-	if repeat < 0 || repeat > MaxRepeated/max(len(unit), 1) {
-		return fmt.Errorf("repeat must not be negative, nor make more than %d MiB", MaxRepeated>>20)
-	}
-	return nil
-}
+// Literal protects text or JSON, so that nothing in it is taken for a variable.
+func Literal[T ~string](s T) T { return T(strings.ReplaceAll(string(s), "${", "$${")) }

@@ -18,8 +18,12 @@ import (
 func (v Value) Decode(into any) error { return v.decode(reflect.ValueOf(into).Elem()) }
 
 func (v Value) decode(into reflect.Value) error {
-	if custom, ok := into.Addr().Interface().(Decoder); ok {
-		return custom.DecodeValue(v)
+	for _, reader := range v.file.readers {
+		if reader.of == into.Type() {
+			value, err := reader.read(v)
+			into.Set(reflect.ValueOf(value))
+			return err
+		}
 	}
 	switch into.Kind() {
 	case reflect.Pointer:

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bytes"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -42,11 +43,12 @@ func utf16Order(data []byte) (unicode.Endianness, bool) {
 	}
 }
 
-// ReadText returns a file of plain text as UTF-8 with LF, however it was saved.
-func ReadText(path string) (string, error) {
+// Lines reads a plain text file, in the encodings and within the size that [Load]
+// accepts. Its errors never quote the contents.
+func Lines(path string) ([]string, error) {
 	data, err := Read(path)
 	if err == nil {
 		data, err = (&File{name: path}).toUTF8(data)
 	}
-	return string(data), err
+	return strings.Split(string(data), "\n"), err
 }

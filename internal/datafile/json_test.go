@@ -7,14 +7,6 @@ import (
 	"github.com/peerproof/peerproof/internal/datafile"
 )
 
-type raw string
-
-func (r *raw) DecodeValue(value datafile.Value) error {
-	data, err := value.JSON()
-	*r = raw(data)
-	return err
-}
-
 func TestValuesBecomeExactJSONOrAreRefused(t *testing.T) {
 	long := strings.Repeat("k", 2000)
 	for data, want := range map[string]string{
@@ -32,9 +24,9 @@ func TestValuesBecomeExactJSONOrAreRefused(t *testing.T) {
 		`{"version":1,"v":[` + strings.Repeat("0,", datafile.MaxValues) + "0]}":          "f:1: more than 1000000 values",
 	} {
 		var into struct {
-			V raw `yaml:"v"`
+			V []byte `yaml:"v"`
 		}
-		_, err := datafile.Parse("f", []byte(data), 1, &into)
+		_, err := datafile.Parse("f", []byte(data), 1, &into, datafile.ReaderOf(datafile.Value.JSON))
 		if (err == nil && string(into.V) != want) || (err != nil && !strings.HasPrefix(err.Error(), want)) {
 			t.Errorf("%.70q: got %.70s and %v, want %.70s", data, into.V, err, want)
 		}

@@ -50,17 +50,16 @@ type UnknownKeyError struct {
 
 // File is a file that was loaded, kept to place later errors.
 type File struct {
-	name string
-	root *yaml.Node
-	into any
+	name    string
+	root    *yaml.Node
+	readers []Reader
 }
 
 // Load reads the file at path into the struct that into points to. The file must
 // have a "version" key from 1 to newest, and the struct needs no field for it.
 //
 // Keys are the fields' yaml tags; the option "required" makes one so. A field
-// may be a string, bool, number, time.Duration, pointer, slice, map, struct or
-// [Decoder].
+// may be a string, bool, number, time.Duration, pointer, slice, map or struct.
 func Load(path string, newest int, into any) (*File, error) {
 	data, err := Read(path)
 	if err != nil {
@@ -69,13 +68,13 @@ func Load(path string, newest int, into any) (*File, error) {
 	return Parse(path, data, newest, into)
 }
 
-// Parse is [Load] for data that is already in memory.
-func Parse(name string, data []byte, newest int, into any) (*File, error) {
+// Parse is [Load] for data that is already in memory, and for types that need readers.
+func Parse(name string, data []byte, newest int, into any, readers ...Reader) (*File, error) {
 	root, err := Root(name, data)
 	if err != nil {
 		return nil, err
 	}
-	root.file.into = into
+	root.file.readers = readers
 	if err := root.checkVersion(newest); err != nil {
 		return nil, err
 	}
@@ -123,14 +122,6 @@ func (f *File) errorf(line int, format string, args ...any) error {
 
 // Read returns a file as it was saved, but stops just past [MaxBytes].
 func Read(path string) ([]byte, error) {
-	data, err := readBounded(path)
-	if err != nil {
-		return nil, &Error{File: path, Cause: err}
-	}
-	return data, nil
-}
-
-func readBounded(path string) ([]byte, error) {
 	var data []byte
 	file, err := os.Open(path)
 	if err == nil {
@@ -138,9 +129,12 @@ func readBounded(path string) ([]byte, error) {
 		data, err = io.ReadAll(io.LimitReader(file, MaxBytes+1))
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, pathErr.Err
+		err = pathErr.Err
 	}
-	return data, err
+	if err != nil {
+		return nil, &Error{File: path, Cause: err}
+	}
+	return data, nil
 }
 
 func (v Value) checkVersion(newest int) error {

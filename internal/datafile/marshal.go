@@ -25,7 +25,7 @@ func Format(version int, document any) ([]byte, error) {
 }
 
 // Marshal is the reverse of [Value.Decode], as compact JSON. It leaves out zero fields
-// that are not required. A [Decoder] must be a [json.Marshaler] too.
+// that are not required. A type with a [Reader] may need to be a [json.Marshaler].
 func Marshal(value any) ([]byte, error) { return appendValue(nil, reflect.ValueOf(value)) }
 
 func appendValue(out []byte, value reflect.Value) (_ []byte, err error) {

@@ -2,15 +2,22 @@ package datafile
 
 import (
 	"fmt"
+	"reflect"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/peerproof/peerproof/internal/text"
 )
 
-// Decoder is a type that reads itself, for instance because it has two forms.
-type Decoder interface {
-	DecodeValue(Value) error
+// Reader reads a type in its own way, for instance because it has two forms.
+type Reader struct {
+	of   reflect.Type
+	read func(Value) (any, error)
+}
+
+// ReaderOf makes the [Reader] for each value of type T in a file.
+func ReaderOf[T any](read func(Value) (T, error)) Reader {
+	return Reader{reflect.TypeFor[T](), func(v Value) (any, error) { return read(v) }}
 }
 
 // Value is a place in a file.
@@ -51,9 +58,6 @@ func (v Value) Items() ([]Value, error) {
 
 // Place is the value's file and line, as in "a.yaml:3".
 func (v Value) Place() string { return fmt.Sprintf("%s:%d", v.file.name, v.node.Line) }
-
-// Document is what the whole file is being read into.
-func (v Value) Document() any { return v.file.into }
 
 // Errorf makes an error that names the value's file, line and key.
 func (v Value) Errorf(format string, args ...any) error {

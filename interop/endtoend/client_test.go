@@ -4,24 +4,27 @@ package endtoend_test
 
 import (
 	"bufio"
-	"errors"
-	"sync"
+	"context"
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/peerproof/peerproof/fakes/model"
 	"github.com/peerproof/peerproof/fakes/script"
+	"github.com/peerproof/peerproof/internal/event"
 )
 
 // client is the least that drives an app-server.
 type client struct {
 	program
-	t   *testing.T
-	run *script.Run
+	t      *testing.T
+	lastID int
 	// cwd is that of its threads.
 	cwd string
 
-	mu       sync.Mutex
+	mu       event.Monitor
 	received []script.JSON
+	ended    bool
 }
 
 // startModel starts a model with these responses, and returns the environment that leads to it.
@@ -37,36 +40,45 @@ func startCodex(t *testing.T, env []string, args ...string) *client {
 
 func connect(t *testing.T, server program) *client {
 	t.Helper()
-	session := script.NewSession(script.Options{Timeout: patience})
-	peer := session.NewPeer("codex", server.Stdin)
-	c := &client{program: server, t: t, run: &script.Run{Session: session, Peer: peer}, cwd: t.TempDir()}
+	c := &client{program: server, t: t, cwd: t.TempDir()}
 	go func() {
 		lines := bufio.NewScanner(server.Stdout)
 		lines.Buffer(nil, 16<<20)
 		for lines.Scan() {
-			c.mu.Lock()
-			c.received = append(c.received, script.JSON(lines.Text()))
-			c.mu.Unlock()
-			peer.Receive(lines.Bytes())
+			c.mu.Update(func() { c.received = append(c.received, script.JSON(lines.Text())) })
 		}
-		peer.End(errors.New("the app-server closed its stdout"))
+		c.mu.Update(func() { c.ended = true })
 	}()
 	c.call("initialize", `{"clientInfo":{"name":"peerproof","version":"1"},"capabilities":{"experimentalApi":true}}`)
-	if err := c.run.Notify("initialized", "{}"); err != nil {
-		t.Fatal(err)
-	}
+	fmt.Fprintln(c.Stdin, `{"method":"initialized","params":{}}`)
 	return c
+}
+
+// saw waits for a message that fits the pattern, which may have come already.
+func (c *client) saw(pattern script.JSON) script.JSON {
+	c.t.Helper()
+	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	defer cancel()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found := -1
+	_ = c.mu.Await(ctx, func() bool {
+		found = slices.IndexFunc(c.received, func(message script.JSON) bool { return message.Fits(pattern) })
+		return found >= 0 || c.ended
+	})
+	if found < 0 {
+		c.t.Fatalf("no message fits %s:\n%.500s", pattern, c.received)
+	}
+	return c.received[found]
 }
 
 func (c *client) call(method string, params script.JSON) script.JSON {
 	c.t.Helper()
-	request, err := c.run.Call(method, params, "")
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	response, err := c.run.Response(c.t.Context(), request, `{"result":{}}`, 0)
-	if err != nil {
-		c.t.Fatal(err)
+	c.lastID++
+	fmt.Fprintln(c.Stdin, script.JSONf(`{"id":%v,"method":%v,"params":%v}`, c.lastID, method, params))
+	response := c.saw(script.JSONf(`{"id":%v,"method":null}`, c.lastID))
+	if !response.Fits(`{"result":{}}`) {
+		c.t.Fatalf("%s got %s", method, response)
 	}
 	return response.Get("result")
 }
@@ -76,24 +88,7 @@ func (c *client) turn(sandbox, prompt string) script.JSON {
 	c.t.Helper()
 	thread := c.call("thread/start", script.JSONf(`{"cwd":%v,"ephemeral":true,"sandbox":%v,"approvalPolicy":"never"}`, c.cwd, sandbox)).Get("thread.id")
 	c.call("turn/start", script.JSONf(`{"threadId":%v,"input":[{"type":"text","text":%v}]}`, thread, prompt))
-	completed, err := c.run.Take(c.t.Context(), script.JSONf(`{"method":"turn/completed","params":{"threadId":%v}}`, thread), 0)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	return completed.Message.Get("params.turn")
-}
-
-// saw fails the test unless a message that fits the pattern has come.
-func (c *client) saw(pattern script.JSON) {
-	c.t.Helper()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, message := range c.received {
-		if message.Fits(pattern) {
-			return
-		}
-	}
-	c.t.Error(script.Nearest(pattern, c.received))
+	return c.saw(script.JSONf(`{"method":"turn/completed","params":{"threadId":%v}}`, thread)).Get("params.turn")
 }
 
 // toldToModel is the tool output in the model's latest request. A turn completes even

@@ -76,7 +76,5 @@ func TestAnEscalatedCommandMakesCodexAskForApproval(t *testing.T) {
 	c := startCodex(t, env)
 	thread := c.call("thread/start", script.JSONf(`{"cwd":%v,"ephemeral":true,"approvalPolicy":"on-request"}`, c.cwd)).Get("thread.id")
 	c.call("turn/start", script.JSONf(`{"threadId":%v,"input":[{"type":"text","text":"go"}]}`, thread))
-	if _, err := c.run.Take(t.Context(), `{"method":"item/commandExecution/requestApproval","params":{"reason":"why"}}`, 0); err != nil {
-		t.Error(err)
-	}
+	c.saw(`{"method":"item/commandExecution/requestApproval","params":{"reason":"why"}}`)
 }

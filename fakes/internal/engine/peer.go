@@ -1,4 +1,4 @@
-package script
+package engine
 
 import (
 	"cmp"
@@ -11,12 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
+
+	"github.com/peerproof/peerproof/fakes/script"
 )
 
 // Peer is the other end of one connection.
 type Peer struct {
 	// Decorate, if set before use, is given each notification to add to.
-	Decorate func(JSON) JSON
+	Decorate func(script.JSON) script.JSON
 
 	session   *Session
 	name      string
@@ -32,7 +34,7 @@ type Peer struct {
 
 // Message is one that was received, or a request of ours.
 type Message struct {
-	Message JSON
+	Message script.JSON
 
 	peer     *Peer
 	taken    bool
@@ -45,9 +47,6 @@ func (m *Message) Method() string { return m.Message.Get("method").Text() }
 // IsRequest reports whether the message asks for a response.
 func (m *Message) IsRequest() bool { return m.Method() != "" && m.Message.Get("id") != "" }
 
-// Answered reports whether a response has been sent.
-func (m *Message) Answered() bool { return m.answered.Load() }
-
 // NewPeer adds a connection. Each message is one Write, which ends with a newline. Our
 // requests are numbered from 0.
 func (s *Session) NewPeer(name string, wire io.Writer) *Peer {
@@ -58,11 +57,11 @@ func (s *Session) NewPeer(name string, wire io.Writer) *Peer {
 // not JSON.
 func (p *Peer) Receive(data []byte) *Message {
 	if !utf8.Valid(data) || !json.Valid(data) {
-		p.session.options.Log(Event{Kind: Received, Peer: p.name, Bytes: data})
+		p.session.options.Log(script.Event{Kind: script.Received, Peer: p.name, Bytes: data})
 		return nil
 	}
-	message := &Message{Message: JSON(data), peer: p}
-	p.session.options.Log(Event{Kind: Received, Peer: p.name, Message: message.Message})
+	message := &Message{Message: script.JSON(data), peer: p}
+	p.session.options.Log(script.Event{Kind: script.Received, Peer: p.name, Message: message.Message})
 	p.session.state.Update(func() { p.inbox = append(p.inbox, message) })
 	return message
 }
@@ -71,11 +70,11 @@ func (p *Peer) Receive(data []byte) *Message {
 func (p *Peer) End(cause error) { p.session.state.Update(func() { p.ended = cause }) }
 
 // Send writes a message as it is, with no variable expanded.
-func (r *Run) Send(message JSON) error { return r.sendTo(r.Peer, message) }
+func (r *Run) Send(message script.JSON) error { return r.sendTo(r.Peer, message) }
 
-func (r *Run) sendTo(peer *Peer, message JSON) error {
+func (r *Run) sendTo(peer *Peer, message script.JSON) error {
 	// Logged first, so that whoever has seen the message finds it in the log.
-	r.options.Log(Event{Kind: Sent, Peer: peer.name, Message: message})
+	r.options.Log(script.Event{Kind: script.Sent, Peer: peer.name, Message: message})
 	if r.held != nil && r.held.CRLF {
 		message += "\r"
 	}
@@ -93,7 +92,7 @@ func (r *Run) write(peer *Peer, data []byte) error {
 	return err
 }
 
-func withParams(message, params JSON) JSON {
+func withParams(message, params script.JSON) script.JSON {
 	if params == "" {
 		return message
 	}
@@ -101,8 +100,8 @@ func withParams(message, params JSON) JSON {
 }
 
 // Notify sends a notification.
-func (r *Run) Notify(method string, params JSON) error {
-	message := withParams(JSONf(`{"method":%v}`, method), params)
+func (r *Run) Notify(method string, params script.JSON) error {
+	message := withParams(script.JSONf(`{"method":%v}`, method), params)
 	if r.Peer.Decorate != nil {
 		message = r.Peer.Decorate(message)
 	}
@@ -110,40 +109,35 @@ func (r *Run) Notify(method string, params JSON) error {
 }
 
 // Call sends a request with the next id. More is laid over the whole message.
-func (r *Run) Call(method string, params, more JSON) (*Message, error) {
-	message := withParams(JSONf(`{"id":%v,"method":%v}`, r.Peer.requestID.Add(1)-1, method), params).Merge(r.Envelope).Merge(more)
+func (r *Run) Call(method string, params, more script.JSON) (*Message, error) {
+	message := withParams(script.JSONf(`{"id":%v,"method":%v}`, r.Peer.requestID.Add(1)-1, method), params).Merge(r.Envelope).Merge(more)
 	return &Message{Message: message, peer: r.Peer}, r.Send(message)
 }
 
 // Respond answers a request. The member is "result" or "error".
-func (r *Run) Respond(request *Message, member string, value JSON) error {
+func (r *Run) Respond(request *Message, member string, value script.JSON) error {
 	switch {
 	case request == nil || !request.IsRequest():
 		return errors.New("there is no request to answer")
 	case request.answered.Swap(true):
 		return fmt.Errorf("the request %s already has its response; to send another, use send", request.Method())
 	}
-	return r.sendTo(request.peer, JSONf(`{"id":%v,%v:%v}`, request.Message.Get("id"), member, value))
+	return r.sendTo(request.peer, script.JSONf(`{"id":%v,%v:%v}`, request.Message.Get("id"), member, value))
 }
 
-// Take waits for the oldest message that fits the pattern and that no step has taken.
-func (r *Run) Take(ctx context.Context, pattern JSON, within time.Duration) (*Message, error) {
-	return r.takeFrom(ctx, r.Peer, pattern, within)
-}
-
-// Response waits for the response to a request of ours, and checks it against a pattern.
-func (r *Run) Response(ctx context.Context, request *Message, pattern JSON, within time.Duration) (JSON, error) {
-	response, err := r.takeFrom(ctx, request.peer, JSONf(`{"id":%v,"method":null}`, request.Message.Get("id")), within)
+// response waits for the response to a request of ours, and checks it against a pattern.
+func (r *Run) response(ctx context.Context, request *Message, pattern script.JSON, within time.Duration) (script.JSON, error) {
+	response, err := r.takeFrom(ctx, request.peer, script.JSONf(`{"id":%v,"method":null}`, request.Message.Get("id")), within)
 	if err != nil {
 		return "", err
 	}
 	if pattern, err = r.Expand(pattern); err == nil && !response.Message.Fits(pattern) {
-		err = errors.New(Nearest(pattern, []JSON{response.Message}))
+		err = errors.New(Nearest(pattern, []script.JSON{response.Message}))
 	}
 	return response.Message, err
 }
 
-func (r *Run) takeFrom(ctx context.Context, peer *Peer, pattern JSON, within time.Duration) (*Message, error) {
+func (r *Run) takeFrom(ctx context.Context, peer *Peer, pattern script.JSON, within time.Duration) (*Message, error) {
 	if err := r.Flush(ctx); err != nil {
 		return nil, err
 	}
@@ -166,7 +160,7 @@ func (r *Run) takeFrom(ctx context.Context, peer *Peer, pattern JSON, within tim
 	return message, err
 }
 
-func (p *Peer) take(ctx context.Context, pattern JSON) (found *Message, seen []JSON, err error) {
+func (p *Peer) take(ctx context.Context, pattern script.JSON) (found *Message, seen []script.JSON, err error) {
 	err = p.session.state.Until(ctx, func() bool {
 		for _, message := range p.inbox[len(seen):] {
 			if !message.taken && message.Message.Fits(pattern) {

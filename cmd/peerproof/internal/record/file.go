@@ -79,7 +79,7 @@ func (f *file) save(played launch) error {
 	if !f.saved || f.index >= len(all.Launches) {
 		f.index, all.Launches = len(all.Launches), append(all.Launches, steps{})
 	}
-	own, err := played.steps.MarshalJSON()
+	own, err := datafile.Marshal(played.steps)
 	if err == nil {
 		all.Launches[f.index].Steps = nil
 		err = json.Unmarshal(own, &all.Launches[f.index].Steps)

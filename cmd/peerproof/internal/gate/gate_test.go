@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/peerproof/peerproof/cmd/peerproof/internal/gate"
 	"github.com/peerproof/peerproof/collector"
-	"github.com/peerproof/peerproof/collector/gate"
 	"github.com/peerproof/peerproof/internal/selfexec"
 )
 

@@ -1,18 +1,13 @@
-package script_test
+package engine_test
 
 import (
 	"bytes"
 	"strings"
 	"testing"
 
+	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 )
-
-type fuzzed struct {
-	Steps script.Steps `yaml:"steps"`
-}
-
-func (*fuzzed) Verbs() []script.Step { return script.Verbs() }
 
 // FuzzParse wants an error to name the file, and a script to read the same once written out.
 func FuzzParse(f *testing.F) {
@@ -25,19 +20,19 @@ func FuzzParse(f *testing.F) {
 		f.Add("version: 1\nsteps: " + steps)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		var first, second fuzzed
-		if err := script.Parse("f", []byte(source), &first); err != nil {
+		var first, second document
+		if _, err := engine.Shared.Parse("f", []byte(source), &first); err != nil {
 			if !strings.HasPrefix(err.Error(), "f:") {
 				t.Fatal(err)
 			}
 			return
 		}
-		first.Steps.Claims()
-		once, err := script.Format(&first)
+		engine.Claims(first.Steps)
+		once, err := engine.Format(&first)
 		if err == nil {
-			err = script.Parse("written", once, &second)
+			_, err = engine.Shared.Parse("written", once, &second)
 		}
-		if twice, _ := script.Format(&second); err != nil || !bytes.Equal(once, twice) {
+		if twice, _ := engine.Format(&second); err != nil || !bytes.Equal(once, twice) {
 			t.Fatalf("%s became %s: %v", once, twice, err)
 		}
 	})
@@ -47,13 +42,13 @@ func FuzzParse(f *testing.F) {
 func FuzzPatterns(f *testing.F) {
 	f.Add(`{"a":{"$contains":{"$exact":[1]}},"b":"${m.b} $${"}`, `{"a":[[1]],"b":"\u0024{"}`)
 	f.Fuzz(func(t *testing.T, pattern, message string) {
-		run := &script.Run{Session: script.NewSession(script.Options{})}
+		run := &engine.Run{Session: engine.NewSession(engine.Options{Language: engine.Shared})}
 		peer := run.NewPeer("", nil)
 		if peer.Receive([]byte(pattern)) == nil || peer.Receive([]byte(message)) == nil {
 			return
 		}
 		run.Set("m", script.JSON(message))
-		script.Nearest(script.JSON(pattern), []script.JSON{script.JSON(message)})
+		engine.Nearest(script.JSON(pattern), []script.JSON{script.JSON(message)})
 		if expanded, err := run.Expand(script.Literal(script.JSON(pattern))); err != nil || peer.Receive([]byte(expanded)) == nil {
 			t.Fatalf("%s became %s: %v", pattern, expanded, err)
 		}

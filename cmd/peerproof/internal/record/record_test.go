@@ -18,8 +18,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/sjson"
 
+	"github.com/peerproof/peerproof/cmd/peerproof/internal/record"
 	"github.com/peerproof/peerproof/fakes/appserver"
-	"github.com/peerproof/peerproof/fakes/record"
 	"github.com/peerproof/peerproof/fakes/script"
 )
 

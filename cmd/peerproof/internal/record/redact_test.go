@@ -6,7 +6,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/peerproof/peerproof/fakes/script"
 	_ "github.com/peerproof/peerproof/internal/seeded"
 )
 
@@ -14,8 +13,7 @@ func TestWhereATextIsCutChangesNothing(t *testing.T) {
 	const secret = "z9y8x7w6v5"
 	hide := &redactor{paths: []path{{real: "/srv/alice", plain: plainWork, reference: "${cwd}"}}}
 	hide.learn(secrets{secret: true})
-	run := &script.Run{Session: script.NewSession(script.Options{})}
-	run.Set("cwd", script.JSONOf(plainWork))
+	expand := strings.NewReplacer("$${", "${", "${cwd}", plainWork).Replace
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.SliceOf(rapid.SampledFrom([]string{secret + " ", "/srv/alice/", "$", "{", "${cwd}", "é", " "})).Draw(t, "words")
 		whole := strings.Join(words, "")
@@ -26,11 +24,7 @@ func TestWhereATextIsCutChangesNothing(t *testing.T) {
 		}
 		var replayed string
 		for _, template := range hide.pieces(pieces) {
-			piece, err := run.ExpandText(template)
-			if err != nil {
-				t.Fatal(err)
-			}
-			replayed += piece
+			replayed += expand(template)
 		}
 		if want := strings.NewReplacer(secret, mask, "/srv/alice", plainWork).Replace(whole); replayed != want {
 			t.Fatalf("got %q, want %q", replayed, want)
