@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/peerproof/peerproof/fakes/transcript"
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec/codewire"
 )
 
@@ -79,5 +80,5 @@ func optionalMillis(duration *time.Duration) *uint64 {
 	if duration == nil {
 		return nil
 	}
-	return new(codewire.Millis(*duration))
+	return new(millis.Of(*duration))
 }

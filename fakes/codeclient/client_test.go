@@ -2,11 +2,14 @@ package codeclient_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -66,4 +69,30 @@ func TestAnAddressMustBeAURL(t *testing.T) {
 			t.Errorf("%q was accepted", address)
 		}
 	}
+}
+
+func TestACancelledWaitGivesTheHostTwoSecondsToConfirm(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ours, theirs := net.Pipe()
+		go func() {
+			for _, answer := range []string{
+				`{"type":"connection/ready","selectedVersion":1}`,
+				`{"type":"operation/response","id":1,"result":{"status":"ok","value":{"type":"session/ready"}}}`,
+			} {
+				must(framed.Read(theirs))
+				must(theirs.Write(framed.Frame([]byte(answer))))
+			}
+			_, _ = io.Copy(io.Discard, theirs)
+		}()
+		client := must(codeclient.AttachFramed(t.Context(), ours, ours, codeclient.Options{}))
+		defer client.Close()
+		session := must(client.Open(t.Context(), codewire.SessionOptions{}))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+
+		since := time.Now() // The clock is a fake.
+		if _, err := session.Wait(ctx, codewire.WaitRequest{CellID: "1"}); !errors.Is(err, context.DeadlineExceeded) || time.Since(since) != 3*time.Second {
+			t.Errorf("%v after %v", err, time.Since(since))
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/framed"
 )
@@ -29,7 +30,7 @@ func (f *Framed) Open(ctx context.Context, options codewire.SessionOptions) (cod
 		if !slices.Contains(f.Capabilities, framed.CapabilityLimits) {
 			return nil, fmt.Errorf("the host lacks the capability %s: %w", framed.CapabilityLimits, errors.ErrUnsupported)
 		}
-		request.Limits = &framed.Limits{MaxYieldMillis: codewire.Millis(options.MaxYieldTime), MaxHeapBytes: options.MaxHeapBytes}
+		request.Limits = &framed.Limits{MaxYieldMillis: millis.Of(options.MaxYieldTime), MaxHeapBytes: options.MaxHeapBytes}
 	}
 	s := &framedSession{Framed: f, id: uuid.NewString()}
 	if _, err := s.call(ctx, request, framed.SessionReady); err != nil {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/peerproof/peerproof/fakes/delegate"
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
 )
@@ -149,7 +150,7 @@ func (s *GRPCSession) Wait(ctx context.Context, request codewire.WaitRequest) (c
 	defer s.yieldOn(callCtx, request.Yield, &codepb.YieldObservationRequest{Observation: &codepb.YieldObservationRequest_WaitId{WaitId: id}})()
 	var header metadata.MD
 	response, err := s.host.Wait(callCtx, &codepb.WaitRequest{
-		SessionId: s.id, CellId: request.CellID, WaitId: id, YieldTimeMs: codewire.Millis(request.YieldTime), MaxOutputTokens: request.MaxOutputTokens,
+		SessionId: s.id, CellId: request.CellID, WaitId: id, YieldTimeMs: millis.Of(request.YieldTime), MaxOutputTokens: request.MaxOutputTokens,
 	}, grpc.Header(&header))
 	// Only CancelWait's own answer says that the cell is free for another observer.
 	if !stop() {

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/peerproof/peerproof/fakes/delegate"
 	"github.com/peerproof/peerproof/reference/codemode"
 	"github.com/peerproof/peerproof/spec/codewire"
 )
@@ -34,5 +35,16 @@ func TestAMessageOverTheLimitFailsAlone(t *testing.T) {
 			}
 			expectOutput(t, run(t, session, `text("alive")`), "alive")
 		})
+	}
+}
+
+func TestANotificationOverTheLimitIsDropped(t *testing.T) {
+	session, tools := open(t, connect(t, newHost(t, codemode.Options{}), "grpc"), codewire.SessionOptions{}), delegate.New(delegate.Options{})
+	_, err := session.Execute(t.Context(), codewire.ExecuteRequest{CallID: "call", Source: `notify("€".repeat(22_400_000)); notify("next")`}, tools)
+	check(t, err)
+
+	events, err := tools.Await(t.Context(), delegate.Notified, 1)
+	if check(t, err); events[0].Notification.Text != "next" {
+		t.Errorf("the first notification has %d bytes", len(events[0].Notification.Text))
 	}
 }

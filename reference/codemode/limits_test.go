@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/peerproof/peerproof/fakes/delegate"
 	"github.com/peerproof/peerproof/reference/codemode"
 	"github.com/peerproof/peerproof/spec/codewire"
 )
@@ -82,4 +83,32 @@ func TestTheDefaultCapOnPendingCalls(t *testing.T) {
 
 	expectOutput(t, run(t, session, `for (let i = 1; i < 1024; i++) tools.block(); text(await tools.echo(1))`), "1")
 	expectFailure(t, run(t, session, `for (let i = 0; i < 1024; i++) tools.block(); await tools.echo(1)`), "too many pending delegate calls")
+}
+
+func TestASessionCannotLowerTheHeapLimitBelowAMebibyte(t *testing.T) {
+	session := open(t, newHost(t, codemode.Options{}), codewire.SessionOptions{MaxHeapBytes: 1})
+
+	expectOutput(t, run(t, session, `text(new ArrayBuffer(512 << 10).byteLength >> 10)`), "512")
+	expectFailure(t, run(t, session, `new ArrayBuffer(1 << 20)`), "out of memory")
+}
+
+func TestUnansweredNotificationsHoldTheCellBack(t *testing.T) {
+	session, release := open(t, newHost(t, codemode.Options{}), codewire.SessionOptions{}), make(chan struct{})
+	notifyThenCall := func(count string) *delegate.Delegate {
+		tools := delegate.New(delegate.Options{Tools: map[string]delegate.Behavior{"echo": delegate.Echo()}, Notifications: delegate.Block(release, delegate.Echo())})
+		_, err := session.Execute(t.Context(), codewire.ExecuteRequest{Source: `for (let n = 0; n < ` + count + `; n++) notify(n); await tools.echo()`, Tools: tools.Tools()}, tools)
+		check(t, err)
+		_, err = tools.Await(t.Context(), delegate.Notified, 1)
+		check(t, err)
+		return tools
+	}
+	over, at := notifyThenCall("1025"), notifyThenCall("1024")
+
+	_, err := at.Await(t.Context(), delegate.ToolCalled, 1)
+	if check(t, err); len(over.Events(delegate.ToolCalled)) > 0 {
+		t.Error("a cell went on with 1,025 notifications unanswered")
+	}
+	close(release)
+	_, err = over.Await(t.Context(), delegate.ToolCalled, 1)
+	check(t, err)
 }

@@ -35,6 +35,8 @@ func TestScripts(t *testing.T) {
 		{`text(await Array.fromAsync({length: 2}, async (_, i) => i)); text(await Array.fromAsync([Promise.resolve(1)]))`, "[0,1]|[1]", ""},
 		{`text(new Date(0).getFullYear())`, "1970", ""},
 		{nest + `store("k", nest(127)); text("kept"); store("k", nest(128))`, "kept", `^failed to serialize JavaScript value: it is nested more than 127`},
+		{nest + `await tools.echo(nest(127)); text("sent"); tools.echo(nest(128))`, "sent", `nested more than 127`},
+		{`let n = 0; const f = () => { n++; f() }; try { f() } catch { text(n > 1000 && n <= 5000) }`, "true", ""},
 		{`store("k", "\\ud800😀"); text("kept"); tools.echo("\ud800")`, "kept", `lone surrogate$`},
 		{`const all = []; for (;;) all.push(new Array(1e5).fill(1))`, "", `^RangeError: out of memory`},
 		{`let all = null; for (;;) all = {all}`, "", `^RangeError: out of memory`},

@@ -3,6 +3,7 @@ package codemode_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -21,14 +23,27 @@ import (
 	"github.com/peerproof/peerproof/spec/codewire/framed"
 )
 
-// These are requests that no gRPC library would send.
-func TestGRPCStatusesOfBadMessages(t *testing.T) {
-	host := newHost(t, codemode.Options{})
+// serveTCP returns a bare HTTP/2 client, and the host's address.
+func serveTCP(t *testing.T, host *codemode.Host) (*http.Transport, string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	inBackground(t, func() error { return host.Serve(t.Context(), listener) })
-	address := "http://" + listener.Addr().String()
-	client, err := codeclient.DialGRPC(address, codeclient.Options{})
+	transport := &http.Transport{Protocols: &http.Protocols{}}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	t.Cleanup(transport.CloseIdleConnections)
+	return transport, listener.Addr().String()
+}
+
+func newCall(t *testing.T, address, method, body string) *http.Request {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+address+"/codex.code_mode.v1.CodeModeHost/"+method, strings.NewReader(body))
+	check(t, err)
+	return request
+}
+
+// These are requests that no gRPC library would send.
+func TestGRPCStatusesOfBadMessages(t *testing.T) {
+	transport, address := serveTCP(t, newHost(t, codemode.Options{}))
+	client, err := codeclient.DialGRPC("http://"+address, codeclient.Options{})
 	check(t, err)
 	defer client.Close()
 	session := open(t, client, codewire.SessionOptions{})
@@ -36,9 +51,6 @@ func TestGRPCStatusesOfBadMessages(t *testing.T) {
 		SessionId: session.(*codeclient.GRPCSession).Opened.GetSessionId(), CellId: run(t, session, `yield_control(); `+hang).CellID, WaitId: "w", YieldTimeMs: 1 << 63,
 	})
 	check(t, err)
-	transport := &http.Transport{Protocols: &http.Protocols{}}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	defer transport.CloseIdleConnections()
 
 	for _, test := range []struct{ method, header, body, want string }{
 		{"Wait", "", "\x00\x04\x00\x00\x01", "11 Error, decoded message length too large: found 67108865 bytes, the limit is: 67108864 bytes"},
@@ -52,8 +64,7 @@ func TestGRPCStatusesOfBadMessages(t *testing.T) {
 		{"GetProcessMetrics", "", "\x00\x00\x00\x00\x00", "12 process metrics are unsupported"},
 		{"Nothing", "", "", "12 "},
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, address+"/codex.code_mode.v1.CodeModeHost/"+test.method, strings.NewReader(test.body))
-		check(t, err)
+		request := newCall(t, address, test.method, test.body)
 		if name, value, given := strings.Cut(test.header, ": "); given {
 			request.Header.Set(name, value)
 		}
@@ -95,6 +106,63 @@ func TestSubscriptionsAndFiltersAreBounded(t *testing.T) {
 	if got := subscribe(0); got != codes.ResourceExhausted {
 		t.Errorf("subscription 129: %v", got)
 	}
+}
+
+// rawSession is for requests that a [codewire.Session] cannot make. Its function returns the status of an Execute.
+func rawSession(t *testing.T) (execute func(*codepb.ExecuteRequest) error) {
+	client := connect(t, newHost(t, codemode.Options{}), "grpc").(*codeclient.GRPC)
+	id := open(t, client, codewire.SessionOptions{}).(*codeclient.GRPCSession).Opened.GetSessionId()
+	return func(request *codepb.ExecuteRequest) error {
+		request.SessionId, request.ToolCallId = id, "call"
+		stream, err := client.Raw.Execute(t.Context(), request)
+		if err == nil {
+			_, err = stream.Recv()
+		}
+		return err
+	}
+}
+
+func expectStatus(t *testing.T, err error, code codes.Code, part string) {
+	t.Helper()
+	if got := status.Convert(err); got.Code() != code || !strings.Contains(got.Message(), part) {
+		t.Errorf("got %v, want status %d with %q", err, code, part)
+	}
+}
+
+func TestAnIDIsBounded(t *testing.T) {
+	execute := rawSession(t)
+
+	check(t, execute(&codepb.ExecuteRequest{ExecutionId: strings.Repeat("e", 256)}))
+	expectStatus(t, execute(&codepb.ExecuteRequest{ExecutionId: strings.Repeat("e", 257)}), codes.InvalidArgument, "exceeds 256 bytes")
+}
+
+func TestARequestOfJustTheLimitIsRead(t *testing.T) {
+	// Its id is refused, so no engine has to read the source.
+	request := &codepb.ExecuteRequest{SessionId: uuid.NewString(), ToolCallId: "call", Source: strings.Repeat(" ", codewire.MaxMessageBytes)}
+	request.Source = request.GetSource()[proto.Size(request)-codewire.MaxMessageBytes:]
+
+	expectStatus(t, rawSession(t)(request), codes.InvalidArgument, "execution ID must not be empty")
+	if size := proto.Size(request); size != codewire.MaxMessageBytes {
+		t.Errorf("the request had %d bytes", size)
+	}
+}
+
+func TestOnlyTheHighestCatalogRevisionIsKept(t *testing.T) {
+	execute, tool := rawSession(t), codepb.NewTools(codewire.Tool{Name: "a", ToolName: codewire.ToolName{Name: "a"}, Kind: codewire.Function})
+	under := func(revision uint64, tools []*codepb.ToolDefinition) error {
+		return execute(&codepb.ExecuteRequest{ExecutionId: uuid.NewString(), CatalogRevision: &revision, EnabledTools: tools})
+	}
+
+	check(t, errors.Join(under(1, tool), under(5, tool), under(3, tool), under(5, nil)))
+	expectStatus(t, under(1, nil), codes.FailedPrecondition, "unknown code-mode catalog revision")
+	expectStatus(t, under(3, nil), codes.FailedPrecondition, "unknown code-mode catalog revision")
+}
+
+func TestAClientThatHasStoppedReadingHoldsUpNoExit(t *testing.T) {
+	_, unread := io.Pipe()
+	hello := framed.Frame([]byte(`{"type":"connection/hello","supportedVersions":[1]}`))
+
+	check(t, newHost(t, codemode.Options{}).ServeStream(t.Context(), bytes.NewReader(hello), unread))
 }
 
 func TestFramedMistakes(t *testing.T) {

@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/peerproof/peerproof/fakes/codeclient"
+	"github.com/peerproof/peerproof/fakes/delegate"
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/selfexec"
 	"github.com/peerproof/peerproof/reference/codemode"
@@ -37,6 +40,37 @@ func liveChildren(parent int) (live []proc.Info) {
 		}
 	}
 	return live
+}
+
+// parkAtAGate starts cells that each hold a worker. The function that it returns lets them finish.
+func parkAtAGate(t *testing.T, session codewire.Session, count int) (finish func() []codewire.Outcome) {
+	gate := make(chan struct{})
+	tools := delegate.New(delegate.Options{Tools: map[string]delegate.Behavior{"gate": delegate.Block(gate, delegate.Echo())}})
+	request := codewire.ExecuteRequest{CallID: "call", Source: `text(await tools.gate("through"))`, Tools: tools.Tools(), YieldTime: new(time.Hour)}
+	var executions []codewire.Execution
+	for range count {
+		execution, err := session.Execute(t.Context(), request, tools)
+		check(t, err)
+		executions = append(executions, execution)
+	}
+	_, err := tools.Await(t.Context(), delegate.ToolCalled, count)
+	check(t, err)
+	return func() (outcomes []codewire.Outcome) {
+		close(gate)
+		for _, execution := range executions {
+			outcome, err := execution.Outcome()
+			check(t, err)
+			outcomes = append(outcomes, outcome)
+		}
+		return outcomes
+	}
+}
+
+func TestFourIdleWorkersAreKept(t *testing.T) {
+	parkAtAGate(t, open(t, newHost(t, codemode.Options{}), codewire.SessionOptions{}), 6)()
+
+	// A spare may still be on its way out.
+	eventually(t, "there are four workers", func() bool { return len(liveChildren(os.Getpid())) == 4 })
 }
 
 func TestAKilledWorkerFailsOnlyItsCell(t *testing.T) {
@@ -76,19 +110,38 @@ func TestCloseLeavesNoWorker(t *testing.T) {
 	}
 }
 
+// launch starts the command line in a process of its own.
+func launch(t *testing.T, flags ...string) (*exec.Cmd, codewire.Session) {
+	argv := selfexec.Argv("host", flags...)
+	host := exec.Command(argv[0], argv[1:]...)
+	stdin, err := host.StdinPipe()
+	check(t, err)
+	stdout, err := host.StdoutPipe()
+	check(t, err)
+	check(t, host.Start())
+	client, err := codeclient.AttachGRPC(stdout, stdin, codeclient.Options{})
+	check(t, err)
+	t.Cleanup(func() {
+		client.Close()
+		_ = host.Wait() // The test may have waited already.
+	})
+	return host, open(t, client, codewire.SessionOptions{})
+}
+
+func TestFlagsSetTheLimits(t *testing.T) {
+	_, session := launch(t, "--max-cells=1", "--max-heap-bytes=8388608")
+
+	expectOutput(t, run(t, session, `text(new ArrayBuffer(7 << 20).byteLength >> 20)`), "7")
+	expectFailure(t, run(t, session, `new ArrayBuffer(8 << 20)`), "out of memory")
+	run(t, session, `yield_control(); `+hang)
+	_, err := start(t.Context(), session, ``)
+	expectRefusal(t, err, codes.ResourceExhausted, "too many active cells")
+}
+
 func TestWorkersEndWithTheirHost(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		argv := selfexec.Argv("host")
-		host := exec.Command(argv[0], argv[1:]...)
-		stdin, err := host.StdinPipe()
-		check(t, err)
-		stdout, err := host.StdoutPipe()
-		check(t, err)
-		check(t, host.Start())
-		client, err := codeclient.AttachGRPC(stdout, stdin, codeclient.Options{})
-		check(t, err)
-		t.Cleanup(client.Close)
-		run(t, open(t, client, codewire.SessionOptions{}), `yield_control(); for (;;) {}`)
+		host, session := launch(t)
+		run(t, session, `yield_control(); for (;;) {}`)
 		workers := liveChildren(host.Process.Pid)
 		if len(workers) == 0 {
 			t.Fatal("the host has no worker")

@@ -2,7 +2,6 @@ package codewire
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -93,12 +92,3 @@ func AlreadyObserved(cellID string) error {
 func AlreadyTerminating(cellID string) error {
 	return Errorf(codes.FailedPrecondition, "exec cell %s is already terminating", cellID)
 }
-
-// Duration reads a wire's count of milliseconds. One too large for a Duration is
-// the longest there is.
-func Duration(millis uint64) time.Duration {
-	return time.Duration(min(millis, math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond
-}
-
-// Millis writes a duration for a wire.
-func Millis(duration time.Duration) uint64 { return uint64(max(duration.Milliseconds(), 0)) }

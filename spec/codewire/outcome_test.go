@@ -2,7 +2,6 @@ package codewire_test
 
 import (
 	"bytes"
-	"math"
 	"testing"
 	"time"
 
@@ -54,10 +53,4 @@ func TestAnOutcomeSurvivesBothWires(t *testing.T) {
 		value, _ := message.Result.Decode()
 		expectSame(value.Waited.Decode())
 	})
-}
-
-func TestAHugeYieldTimeDoesNotWrapRound(t *testing.T) {
-	if got := codewire.Duration(math.MaxUint64); got < 100*365*24*time.Hour {
-		t.Error(got)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
 )
@@ -109,7 +110,7 @@ func (r *rawSession) Subscribe(ctx context.Context, request *codepb.SubscribeToT
 
 // Request is an Execute whose yield time outlasts the case.
 func (r *rawSession) Request(source string, tools ...string) *codepb.ExecuteRequest {
-	request := &codepb.ExecuteRequest{SessionId: r.ID, ExecutionId: uuid.NewString(), ToolCallId: "call", Source: source, YieldTimeMs: new(codewire.Millis(r.t.Wait.Case))}
+	request := &codepb.ExecuteRequest{SessionId: r.ID, ExecutionId: uuid.NewString(), ToolCallId: "call", Source: source, YieldTimeMs: new(millis.Of(r.t.Wait.Case))}
 	for _, name := range tools {
 		request.EnabledTools = append(request.EnabledTools, codepb.NewTools(codewire.Tool{Name: name, ToolName: codewire.ToolName{Name: name}, Kind: codewire.Function})...)
 	}
@@ -151,7 +152,7 @@ func (r *rawSession) Park(ctx context.Context) string {
 
 // WaitRequest is a Wait whose yield time outlasts the case.
 func (r *rawSession) WaitRequest(cellID string) *codepb.WaitRequest {
-	return &codepb.WaitRequest{SessionId: r.ID, CellId: cellID, WaitId: uuid.NewString(), YieldTimeMs: codewire.Millis(r.t.Wait.Case)}
+	return &codepb.WaitRequest{SessionId: r.ID, CellId: cellID, WaitId: uuid.NewString(), YieldTimeMs: millis.Of(r.t.Wait.Case)}
 }
 
 // Poll is a Wait that yields at once.

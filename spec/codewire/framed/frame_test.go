@@ -2,10 +2,14 @@ package framed_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/framed"
@@ -21,7 +25,11 @@ var samples = []string{
 func TestTheLimitOnAFrame(t *testing.T) {
 	for length, fits := range map[int]bool{codewire.MaxMessageBytes: true, codewire.MaxMessageBytes + 1: false} {
 		if body, err := framed.Read(bytes.NewReader(framed.Frame(make([]byte, length)))); (err == nil && len(body) == length) != fits {
-			t.Errorf("%d bytes: %v", length, err)
+			t.Errorf("reading %d bytes: %v", length, err)
+		}
+		body, err := framed.Encode(framed.Message{Type: strings.Repeat("t", length-len(`{"type":""}`))})
+		if (err == nil && len(body) == length) != fits {
+			t.Errorf("writing %d bytes: %.100v", length, err)
 		}
 	}
 }
@@ -44,28 +52,57 @@ func TestWhatIsNoMessage(t *testing.T) {
 	}
 }
 
-// Whatever is read can be written, and then reads the same.
+// Read takes just one frame off the stream. A message in it can be written, and then
+// reads the same, and so does its outcome.
 func FuzzFrames(f *testing.F) {
 	for _, sample := range samples {
 		f.Add(framed.Frame([]byte(sample)))
+		f.Add([]byte(sample))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		body, _ := framed.Read(bytes.NewReader(stream))
+		rest := bytes.NewReader(stream)
+		body, err := framed.Read(rest)
+		if whole := len(stream) >= 4 && int64(binary.LittleEndian.Uint32(stream)) <= int64(len(stream)-4); (err == nil) != whole {
+			t.Fatalf("the frame is whole: %v, and the error is %v", whole, err)
+		} else if !whole {
+			// Few mutations keep the length true, so the rest are tried as a body.
+			body = stream
+		} else if !bytes.Equal(framed.Frame(body), stream[:len(stream)-rest.Len()]) {
+			t.Fatalf("the body is %q, and %d bytes are left", body, rest.Len())
+		}
 		message, err := framed.Decode(body)
 		if err != nil {
 			return
-		}
-		if value, err := message.Result.Decode(); err == nil {
-			_, _ = value.Decode()
-			_, _ = value.Waited.Decode()
 		}
 		first, err := framed.Encode(message)
 		if err != nil {
 			t.Fatal(err)
 		}
-		message, _ = framed.Decode(first)
-		if second, _ := framed.Encode(message); !bytes.Equal(first, second) {
-			t.Errorf("%s became %s", first, second)
+		again, err := framed.Decode(first)
+		if second, _ := framed.Encode(again); err != nil || !bytes.Equal(first, second) || again.Type != message.Type {
+			t.Fatalf("%s became %s: %v", first, second, err)
+		}
+		if diff := cmp.Diff(outcomesOf(message), outcomesOf(again)); diff != "" {
+			t.Error(diff)
 		}
 	})
+}
+
+func outcomesOf(message framed.Message) (outcomes []codewire.Outcome) {
+	value, _ := message.Result.Decode()
+	for _, decode := range []func() (codewire.Outcome, error){value.Decode, value.Waited.Decode} {
+		if outcome, err := decode(); err == nil {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return outcomes
+}
+
+func Example() {
+	body, _ := framed.Encode(framed.Message{Type: framed.TypeHello, SupportedVersions: []int{framed.Version}})
+	stream := bytes.NewReader(framed.Frame(body))
+
+	body, _ = framed.Read(stream)
+	fmt.Printf("%s\n", body)
+	// Output: {"type":"connection/hello","supportedVersions":[1]}
 }

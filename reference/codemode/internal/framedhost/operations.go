@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/reference/codemode/internal/cells"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/framed"
@@ -59,7 +60,7 @@ func (c *connection) open(id int64, request *framed.Request) error {
 	}
 	var options codewire.SessionOptions
 	if limits := request.Limits; limits != nil {
-		options = codewire.SessionOptions{MaxYieldTime: codewire.Duration(limits.MaxYieldMillis), MaxHeapBytes: limits.MaxHeapBytes}
+		options = codewire.SessionOptions{MaxYieldTime: millis.Duration(limits.MaxYieldMillis), MaxHeapBytes: limits.MaxHeapBytes}
 	}
 	c.sessions[request.SessionID] = c.runtime.Open(options)
 	c.respond(framed.TypeResponse, id, framed.Value{Type: framed.SessionReady, SessionID: request.SessionID}, nil)
@@ -82,7 +83,7 @@ func (c *connection) observe(id int64, isWait bool, arguments *framed.Arguments,
 		}
 	}}
 	if arguments.YieldMillis != nil {
-		observer.YieldTime = new(codewire.Duration(*arguments.YieldMillis))
+		observer.YieldTime = new(millis.Duration(*arguments.YieldMillis))
 	}
 	if started.observation, err = begin(observer); err != nil {
 		c.forget(id)

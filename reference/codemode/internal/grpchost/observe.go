@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/reference/codemode/internal/cells"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
@@ -102,7 +103,7 @@ func (s *Service) Execute(request *codepb.ExecuteRequest, stream grpc.ServerStre
 		}
 		observer := cells.Observer{MaxOutputTokens: request.MaxOutputTokens, Deliver: deliver}
 		if request.YieldTimeMs != nil {
-			observer.YieldTime = new(codewire.Duration(request.GetYieldTimeMs()))
+			observer.YieldTime = new(millis.Duration(request.GetYieldTimeMs()))
 		}
 		return session.cells.Execute(codewire.ExecuteRequest{CallID: request.GetToolCallId(), Source: request.GetSource(), Tools: tools},
 			&execution{session: session, id: id.id, span: span.SpanContext()}, observer)
@@ -132,7 +133,7 @@ func (s *Service) Wait(ctx context.Context, request *codepb.WaitRequest) (*codep
 		attribute.String("session.id", session.id), attribute.String("cell.id", request.GetCellId()), attribute.String("wait.id", id.id)).End()
 	next, err := session.observe(id, func(deliver func(codewire.Outcome)) (*cells.Observation, error) {
 		return session.cells.Observe(request.GetCellId(),
-			cells.Observer{YieldTime: new(codewire.Duration(request.GetYieldTimeMs())), MaxOutputTokens: request.MaxOutputTokens, Deliver: deliver})
+			cells.Observer{YieldTime: new(millis.Duration(request.GetYieldTimeMs())), MaxOutputTokens: request.MaxOutputTokens, Deliver: deliver})
 	})
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec/codewire"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
 )
@@ -57,7 +58,7 @@ func sessionOptions(request *codepb.OpenSessionRequest) (codewire.SessionOptions
 	}
 	if limits != nil && limits.MaxYieldTimeMs != nil {
 		// On the wire, zero is a limit too.
-		options.MaxYieldTime = max(codewire.Duration(limits.GetMaxYieldTimeMs()), time.Nanosecond)
+		options.MaxYieldTime = max(millis.Duration(limits.GetMaxYieldTimeMs()), time.Nanosecond)
 	}
 	if _, known := codepb.OutputTruncation_name[int32(truncation)]; !known {
 		return options, invalid("unknown code-mode output truncation mode")
