@@ -14,16 +14,26 @@ import (
 	"github.com/peerproof/peerproof/suites/target"
 )
 
+// Abilities are what probing a program has shown.
+type Abilities struct{ Transports, Features []Ability }
+
+// Ability says whether a program has one transport or feature, and how that is known.
+type Ability struct {
+	Name    string
+	Present bool
+	Note    string
+}
+
 // Discover finds the transports and features of a target's one role, by running the
 // role's probe on each transport and then the rules of each feature. The error is the
 // diagnosis of a program that works on no transport. As for [Run], the executable must
 // call [ServeWorker].
-func Discover(ctx context.Context, t target.Target, role spec.Role) (target.Findings, error) {
-	if _, err := (Filter{Roles: []spec.Role{role}}).Select(t); err != nil {
-		return target.Findings{}, err
+func Discover(ctx context.Context, t target.Target, role spec.Role) (Abilities, error) {
+	if _, err := (Filter{Roles: []spec.Role{role}}).rules(t); err != nil {
+		return Abilities{}, err
 	}
 	if !servesWorkers.Load() {
-		return target.Findings{}, errors.New("call suites.ServeWorker at the start of main, or of TestMain, before suites.Discover")
+		return Abilities{}, errors.New("call suites.ServeWorker at the start of main, or of TestMain, before suites.Discover")
 	}
 	base := jobFor(t, role, "")
 	profile, _ := spec.ProfileOf(role)
@@ -32,7 +42,7 @@ func Discover(ctx context.Context, t target.Target, role spec.Role) (target.Find
 		pool.Workers = 1
 	}
 
-	var found target.Findings
+	var found Abilities
 	var err error
 	if found.Transports, err = discoverTransports(ctx, pool, base, profile); err != nil {
 		return found, err
@@ -46,7 +56,7 @@ func Discover(ctx context.Context, t target.Target, role spec.Role) (target.Find
 	return found, context.Cause(ctx)
 }
 
-func discoverTransports(ctx context.Context, pool runner.Pool, base harness.Job, profile spec.Profile) ([]target.Finding, error) {
+func discoverTransports(ctx context.Context, pool runner.Pool, base harness.Job, profile spec.Profile) ([]Ability, error) {
 	var probes []harness.Job
 	for _, transport := range slices.Concat(profile.DefaultTransports, profile.Transports) {
 		// Only a transport that arguments select can belong to a command.
@@ -67,16 +77,16 @@ func discoverTransports(ctx context.Context, pool runner.Pool, base harness.Job,
 	if !slices.ContainsFunc(outcomes, func(outcome harness.Outcome) bool { return outcome.Status == harness.Held }) {
 		return nil, errors.New(outcomes[0].Message)
 	}
-	findings := make([]target.Finding, len(probes))
+	abilities := make([]Ability, len(probes))
 	for i, outcome := range outcomes {
-		findings[i] = target.Finding{
+		abilities[i] = Ability{
 			Name: string(probes[i].Program.Transports[0]), Present: outcome.Status == harness.Held, Note: cmp.Or(firstLine(outcome.Message), "it answered"),
 		}
 	}
-	return findings, nil
+	return abilities, nil
 }
 
-func discoverFeatures(ctx context.Context, pool runner.Pool, base harness.Job, profile spec.Profile) []target.Finding {
+func discoverFeatures(ctx context.Context, pool runner.Pool, base harness.Job, profile spec.Profile) []Ability {
 	var rules []spec.Rule
 	var jobs []harness.Job
 	for _, rule := range spec.Rules() {
@@ -87,7 +97,7 @@ func discoverFeatures(ctx context.Context, pool runner.Pool, base harness.Job, p
 	}
 	outcomes := pool.Run(ctx, jobs)
 
-	var findings []target.Finding
+	var abilities []Ability
 	for _, feature := range profile.Features {
 		// A rule that needs a second feature could fail for the lack of that one.
 		alone := slices.ContainsFunc(rules, func(rule spec.Rule) bool { return slices.Equal(rule.Features, []spec.Feature{feature}) })
@@ -97,9 +107,9 @@ func discoverFeatures(ctx context.Context, pool runner.Pool, base harness.Job, p
 				tally.add(rule, outcomes[i])
 			}
 		}
-		findings = append(findings, tally.finding(feature))
+		abilities = append(abilities, tally.ability(feature))
 	}
-	return findings
+	return abilities
 }
 
 // tally weighs the outcomes of one feature's rules.
@@ -123,12 +133,12 @@ func (t *tally) add(rule spec.Rule, outcome harness.Outcome) {
 	t.tried++
 }
 
-func (t *tally) finding(feature spec.Feature) target.Finding {
+func (t *tally) ability(feature spec.Feature) Ability {
 	if t.tried == 0 {
-		return target.Finding{Name: string(feature), Note: "not tried: " + firstLine(t.skipped)}
+		return Ability{Name: string(feature), Note: "not tried: " + firstLine(t.skipped)}
 	}
 	// A third, not one: a program without a feature still refuses what it must refuse.
-	found := target.Finding{Name: string(feature), Present: 3*t.showing >= t.tried, Note: fmt.Sprintf("seen in %d of %d rules", t.showing, t.tried)}
+	found := Ability{Name: string(feature), Present: 3*t.showing >= t.tried, Note: fmt.Sprintf("seen in %d of %d rules", t.showing, t.tried)}
 	if !found.Present && t.doubt != "" {
 		found.Note += "; " + t.doubt
 	}

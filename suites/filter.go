@@ -18,9 +18,9 @@ type Filter struct {
 	Rules []string
 }
 
-// Select applies the filter and the target's Skip. It is an error if the target is
+// rules applies the filter and the target's Skip. It is an error if the target is
 // not valid, a name or glob stands for nothing, or no rule is left.
-func (f Filter) Select(t target.Target) ([]spec.Rule, error) {
+func (f Filter) rules(t target.Target) ([]spec.Rule, error) {
 	if err := t.Validate(); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // and is skipped where the rule does not apply; any other finding is attached as a
 // report entry. `go test` never caches the result.
 func Register(t target.Target, filter Filter) bool {
-	rules, err := filter.Select(t)
+	rules, err := filter.rules(t)
 	if err != nil {
 		return ginkgo.It("has a valid Peerproof target", func() { ginkgo.Fail(err.Error()) })
 	}

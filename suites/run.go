@@ -44,7 +44,7 @@ func Run(ctx context.Context, t target.Target, options Options) (report.Report, 
 	if !servesWorkers.Load() {
 		return report.Report{}, errors.New("call suites.ServeWorker at the start of main, or of TestMain, before suites.Run")
 	}
-	rules, err := options.Filter.Select(t)
+	rules, err := options.Filter.rules(t)
 	if err != nil {
 		return report.Report{}, err
 	}

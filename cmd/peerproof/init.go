@@ -60,17 +60,17 @@ func (f *initFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	draft := target.Draft(roles[0], program, found)
+	written := draft(roles[0], program, found)
 	if f.output == standardOutput {
-		_, err = os.Stdout.Write(draft)
+		_, err = os.Stdout.Write(written)
 		return err
 	}
-	if err := atomicfile.Write(f.output, draft, 0o666); err != nil {
+	if err := atomicfile.Write(f.output, written, 0o666); err != nil {
 		return err
 	}
-	for _, finding := range append(found.Transports, found.Features...) {
-		answer := map[bool]string{true: "yes", false: "no"}[finding.Present]
-		fmt.Printf("%-4s %-20s %s\n", answer, finding.Name, text.Clip(text.Printable(finding.Note), 100))
+	for _, ability := range append(found.Transports, found.Features...) {
+		answer := map[bool]string{true: "yes", false: "no"}[ability.Present]
+		fmt.Printf("%-4s %-20s %s\n", answer, ability.Name, text.Clip(text.Printable(ability.Note), 100))
 	}
 	fmt.Printf("\nWrote %s. Next: %s\n", text.Printable(f.output), text.Printable(text.Command(invokedAs(), "run", "--target", f.output)))
 	return nil

@@ -1,6 +1,5 @@
 // Package launchenv says what a program under test is given, so that it works in private
-// folders and exports to our collector. Its texts hold the placeholders {home},
-// {codex-home}, {tmp} and {collector}.
+// folders and exports to our collector. Its texts hold placeholders.
 package launchenv
 
 import (
@@ -14,6 +13,14 @@ import (
 	"time"
 
 	"github.com/peerproof/peerproof/internal/text"
+)
+
+// The placeholders of every role. Each is written in braces, as {collector}.
+const (
+	Collector = "collector"  // its base URL
+	Home      = "home"       // the private HOME
+	CodexHome = "codex-home" // the private CODEX_HOME
+	Tmp       = "tmp"        // the private TMPDIR
 )
 
 // MetricPeriod is how often the program is asked to export its metrics.

@@ -21,8 +21,8 @@ import (
 
 // The limits on a report that is read.
 const (
-	MaxBytes   = 512 << 20
-	MaxResults = 10_000
+	maxReportBytes = 512 << 20
+	maxResults     = 10_000
 )
 
 // Load reads the JSON report in a file. An error names the file and the cause.
@@ -40,8 +40,8 @@ func Load(path string) (Report, error) {
 }
 
 // Read reads a JSON report of this version or an earlier one, in UTF-8 or UTF-16. It
-// ignores the fields that it does not know.
-func Read(r io.Reader) (Report, error) { return readAtMost(r, MaxBytes) }
+// ignores the fields that it does not know, and refuses more than 512 MiB or 10,000 results.
+func Read(r io.Reader) (Report, error) { return readAtMost(r, maxReportBytes) }
 
 func readAtMost(r io.Reader, limit int) (Report, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
@@ -98,8 +98,8 @@ func checkOutline(data []byte) error {
 		return describeJSON(err, data)
 	case version == nil || *version < 1 || outline.Results == nil:
 		return errors.New(`this is not a report made with --json, which has a "version" of 1 or more and "results"`)
-	case len(*outline.Results) > MaxResults:
-		return fmt.Errorf("the report has more than %d results", MaxResults)
+	case len(*outline.Results) > maxResults:
+		return fmt.Errorf("the report has more than %d results", maxResults)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -68,7 +69,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		{changed(`"seconds":0`, `"seconds":"0"`), "results.seconds cannot be a JSON string"},
 		{`{"version":1,"part":{"index":1,"count":0},"results":[]}`, "the number of shards"},
 		{`{"version":1,"part":{"index":1,"count":1,"rules":["a/b/c"]},"results":[]}`, "not those of the 1 rule of shard 1/1"},
-		{withResults(strings.Repeat("{},", MaxResults) + "{}"), "more than 10000 results"},
+		{withResults(strings.Repeat("{},", maxResults) + "{}"), "more than 10000 results"},
 	} {
 		_, err := Read(strings.NewReader(test[0]))
 		wantError(t, err, test[1])
@@ -83,6 +84,16 @@ func TestReadStopsAtTheSizeLimit(t *testing.T) {
 	}
 	_, err := readAtMost(strings.NewReader(full+" "), limit)
 	wantError(t, err, "larger than 1 MiB")
+}
+
+func TestReadTakesTheMostResults(t *testing.T) {
+	results := make([]string, maxResults)
+	for i := range results {
+		results[i] = strings.Replace(minimal, "a/b/c", fmt.Sprint("a/b/", i), 1)
+	}
+	if r, err := Read(strings.NewReader(withResults(results...))); err != nil || len(r.Results) != 10_000 {
+		t.Errorf("%d results, %v", len(r.Results), err)
+	}
 }
 
 func TestLoadNamesTheFile(t *testing.T) {

@@ -32,7 +32,7 @@ func (p *Program) ReadToken() error {
 			return err
 		}
 		defer file.Close()
-		data, err := io.ReadAll(io.LimitReader(file, maxTokenBytes+1))
+		data, err := io.ReadAll(io.LimitReader(file, 2*maxTokenBytes))
 		if err != nil {
 			return err
 		}
@@ -40,11 +40,11 @@ func (p *Program) ReadToken() error {
 	default:
 		return nil
 	}
-	tooLong := len(p.Token) > maxTokenBytes
+	cutShort := len(p.Token) >= 2*maxTokenBytes
 	if p.Token = strings.TrimSpace(strings.TrimPrefix(p.Token, "\ufeff")); p.Token == "" {
 		return fmt.Errorf("%s holds no token", source)
 	}
-	if tooLong || strings.ContainsFunc(p.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if cutShort || len(p.Token) > maxTokenBytes || strings.ContainsFunc(p.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return fmt.Errorf("%s does not hold a bearer token: one ASCII word of at most %d KiB, without \"Bearer\"", source, maxTokenBytes>>10)
 	}
 	return nil

@@ -114,3 +114,11 @@ func TestReadToken(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLongestTokenIsReadWhole(t *testing.T) {
+	longest := strings.Repeat("x", 64<<10)
+	inFolder(t, map[string]string{"token": longest + "\r\n"})
+	if program := (target.Program{TokenFile: "token"}); program.ReadToken() != nil || program.Token != longest {
+		t.Errorf("%d bytes, %v", len(program.Token), program.ReadToken())
+	}
+}

@@ -25,7 +25,8 @@ type Target struct {
 }
 
 // Program says how to start one role. What it leaves out comes from the role's
-// [spec.Profile]. Command, Args, Env and Config may hold placeholders.
+// [spec.Profile]. Command, Args, Env and Config may hold the placeholders {collector},
+// {home}, {codex-home} and {tmp}, and those of the role.
 type Program struct {
 	Command []string `yaml:"command"`
 	// InProcess names a Go implementation that this executable has registered with the
@@ -65,18 +66,6 @@ type Program struct {
 	// Without it, no telemetry rule applies. With it, cases run one at a time.
 	Collector string `yaml:"collector"`
 }
-
-// The placeholders of every role. Each is written in braces, as {collector}.
-const (
-	// PlaceholderCollector is the collector's base URL.
-	PlaceholderCollector = "collector"
-	// PlaceholderHome is the private HOME.
-	PlaceholderHome = "home"
-	// PlaceholderCodexHome is the private CODEX_HOME.
-	PlaceholderCodexHome = "codex-home"
-	// PlaceholderTmp is the private TMPDIR.
-	PlaceholderTmp = "tmp"
-)
 
 // Has reports whether the program claims the feature.
 func (p Program) Has(feature spec.Feature) bool {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
 )
@@ -114,7 +115,7 @@ func (p Program) checkVariables() *mistake {
 var placeholder = regexp.MustCompile(`(?:^|[^$])\{([a-zA-Z_-]+)\}`)
 
 func (p Program) checkPlaceholders(profile spec.Profile) *mistake {
-	known := append([]string{PlaceholderCollector, PlaceholderHome, PlaceholderCodexHome, PlaceholderTmp}, profile.Placeholders...)
+	known := append([]string{launchenv.Collector, launchenv.Home, launchenv.CodexHome, launchenv.Tmp}, profile.Placeholders...)
 	var first *mistake
 	// The command is left out: braces there may well be code.
 	check := func(value string, path ...string) {

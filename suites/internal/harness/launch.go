@@ -10,7 +10,6 @@ import (
 	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/text"
-	"github.com/peerproof/peerproof/suites/target"
 )
 
 // Launch says how one case wants the program started.
@@ -38,8 +37,8 @@ func (c *Case) Command(launch Launch) proc.Command {
 	}
 	// Siblings, because Codex will not use a CODEX_HOME that is below its TMPDIR.
 	values := map[string]string{
-		target.PlaceholderHome: c.Folder("home"), target.PlaceholderCodexHome: c.Folder("codex-home"),
-		target.PlaceholderTmp: c.Folder("tmp"), target.PlaceholderCollector: c.Collector.URL(),
+		launchenv.Home: c.Folder("home"), launchenv.CodexHome: c.Folder("codex-home"),
+		launchenv.Tmp: c.Folder("tmp"), launchenv.Collector: c.Collector.URL(),
 	}
 	maps.Copy(values, launch.Placeholders)
 	var pairs []string
@@ -53,7 +52,7 @@ func (c *Case) Command(launch Launch) proc.Command {
 	if c.Program.Config != nil {
 		config = *c.Program.Config
 	}
-	c.Must(os.WriteFile(filepath.Join(values[target.PlaceholderCodexHome], "config.toml"), []byte(expand(config)), 0o600))
+	c.Must(os.WriteFile(filepath.Join(values[launchenv.CodexHome], "config.toml"), []byte(expand(config)), 0o600))
 
 	argv := slices.Clone(c.Program.Command)
 	for _, purpose := range launch.Purposes {

@@ -1,4 +1,4 @@
-package target
+package main
 
 import (
 	"fmt"
@@ -10,26 +10,18 @@ import (
 
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
+	"github.com/peerproof/peerproof/suites"
+	"github.com/peerproof/peerproof/suites/target"
 )
 
-// Findings are what probing a program has shown.
-type Findings struct{ Transports, Features []Finding }
-
-// Finding says whether a program has one transport or feature, and how that is known.
-type Finding struct {
-	Name    string
-	Present bool
-	Note    string
-}
-
-// Draft writes a commented target file for a program that has been probed. Of the
+// draft writes a commented target file for a program that has been probed. Of the
 // program it keeps the command and folder, or the attachment.
-func Draft(role spec.Role, program Program, found Findings) []byte {
+func draft(role spec.Role, program target.Program, found suites.Abilities) []byte {
 	var out strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&out, format+"\n", args...) }
 	line("# A Peerproof target. Check it with: peerproof run --target THIS-FILE")
 	line("# Relative paths start at this file's folder.")
-	line("version: %d\nroles:\n  %s:", newestTargetVersion, role)
+	line("version: 1\nroles:\n  %s:", role)
 	if program.URL == "" {
 		line("    command: %s", yamlList(program.Command))
 	}
@@ -41,8 +33,8 @@ func Draft(role spec.Role, program Program, found Findings) []byte {
 			line("    %s: %s", setting[0], yamlText(setting[1]))
 		}
 	}
-	draftFindings(line, "transports", "The transports that answered, preferred first.", found.Transports)
-	draftFindings(line, "features", "The rules of a feature that is left out do not apply. Add it back once it works.", found.Features)
+	draftAbilities(line, "transports", "The transports that answered, preferred first.", found.Transports)
+	draftAbilities(line, "features", "The rules of a feature that is left out do not apply. Add it back once it works.", found.Features)
 	draftDefaults(line, role, program)
 	line(`
 # The rules known to be broken, each with its reason.
@@ -56,26 +48,26 @@ func Draft(role spec.Role, program Program, found Findings) []byte {
 	return []byte(out.String())
 }
 
-func draftFindings(line func(string, ...any), key, comment string, findings []Finding) {
-	if len(findings) == 0 {
+func draftAbilities(line func(string, ...any), key, comment string, abilities []suites.Ability) {
+	if len(abilities) == 0 {
 		return
 	}
 	line("\n    # %s", comment)
-	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Present }) {
+	if slices.ContainsFunc(abilities, func(a suites.Ability) bool { return a.Present }) {
 		line("    %s:", key)
 	} else {
 		line("    %s: []  # to add one, remove the brackets", key)
 	}
-	for _, finding := range findings {
+	for _, ability := range abilities {
 		marker := "# -"
-		if finding.Present {
+		if ability.Present {
 			marker = "-"
 		}
-		line("      %s %s  # %s", marker, finding.Name, text.Clip(strings.ReplaceAll(text.Printable(finding.Note), "\n", " "), 160))
+		line("      %s %s  # %s", marker, ability.Name, text.Clip(strings.ReplaceAll(text.Printable(ability.Note), "\n", " "), 160))
 	}
 }
 
-func draftDefaults(line func(string, ...any), role spec.Role, program Program) {
+func draftDefaults(line func(string, ...any), role spec.Role, program target.Program) {
 	profile, _ := spec.ProfileOf(role)
 	if program.URL == "" {
 		line("\n    # The program gets PATH, private folders and the telemetry settings, and nothing else.")
