@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
@@ -71,13 +72,13 @@ type Notified struct {
 
 // Output joins the chunks of the given streams, or of all streams.
 func (n Notified) Output(streams ...execwire.Stream) string {
-	var output []byte
+	var output strings.Builder
 	for _, chunk := range n.Chunks {
 		if len(streams) == 0 || slices.Contains(streams, chunk.Stream) {
-			output = append(output, chunk.Data...)
+			output.Write(chunk.Data)
 		}
 	}
-	return string(output)
+	return output.String()
 }
 
 // Complete reports whether the exit, the close and as many notifications as the

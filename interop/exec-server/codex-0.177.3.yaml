@@ -1,6 +1,6 @@
 version: 1
 roles:
   exec-server:
-    command: [../../.interop/codex-0.177.3/node_modules/.bin/codex, exec-server]
+    command: [./server, "0.177.3"]
 baseline: codex-0.177.3.baseline.yaml
 strict: true

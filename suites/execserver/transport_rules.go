@@ -96,7 +96,7 @@ var _ = rule("exec-server/protocol/stdio-is-one-message-per-line", func(ctx cont
 }, harness.Over(spec.Stdio))
 
 var _ = rule("exec-server/protocol/large-messages-pass", func(ctx context.Context, t *server) {
-	large := []byte(paddedRequest(1, strings.Repeat("x", 15<<20)))
+	large := slices.Concat(paddedFrames(15)...)
 	t.OnEachTransport(ctx, func() {
 		c := t.Connect(ctx)
 		Expect(c.Exchange(ctx, t.Wait.Bulk, "a request of 15 MiB", func() { c.SendFrames(false, large) })).
@@ -107,7 +107,7 @@ var _ = rule("exec-server/protocol/large-messages-pass", func(ctx context.Contex
 var _ = rule("exec-server/protocol/oversize-message-ends-the-connection", func(ctx context.Context, t *server) {
 	c, other := t.Connect(ctx), t.Connect(ctx)
 	// In small frames, so that a limit on frames alone is not enough.
-	frames := slices.Collect(slices.Chunk([]byte(paddedRequest(1, strings.Repeat("x", jsonrpc.MaxBytes+1<<20))), 1<<20))
+	frames := paddedFrames(jsonrpc.MaxBytes>>20 + 1)
 
 	Expect(c.Exchange(ctx, t.Wait.Bulk, "a request of 65 MiB", func() { c.SendFrames(false, frames...) })).To(endTheConnection())
 	Expect(other.Barrier(ctx)).To(succeed(), "another connection")
@@ -116,6 +116,12 @@ var _ = rule("exec-server/protocol/oversize-message-ends-the-connection", func(c
 // paddedRequest is a barrier whose params hold some more text.
 func paddedRequest(id int, padding string) string {
 	return fmt.Sprintf(`{"id":%d,"method":"process/terminate","params":{"processId":"barrier","padding":"%s"}}`, id, padding)
+}
+
+// paddedFrames is a long paddedRequest in pieces, which share their memory.
+func paddedFrames(mebibytes int) [][]byte {
+	head, tail, _ := bytes.Cut([]byte(paddedRequest(1, "#")), []byte("#"))
+	return slices.Concat([][]byte{head}, slices.Repeat([][]byte{bytes.Repeat([]byte("x"), 1<<20)}, mebibytes), [][]byte{tail})
 }
 
 // Origin is the listener as a plain HTTP client addresses it.
