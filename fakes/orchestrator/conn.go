@@ -28,6 +28,9 @@ const (
 	maxKeptMessages = 1 << 20
 )
 
+// transcribedBytes is more than a transcript keeps of a message.
+const transcribedBytes = 16 << 10
+
 // Options configure a connection. The zero value is ready to use.
 type Options struct {
 	// Transcript records the connection's traffic, under Name.
@@ -107,7 +110,7 @@ func (c *Conn) receive() error {
 	_ = c.mu.Until(context.Background(), func() bool { return !c.paused || c.closed })
 	data, binary, err := c.link.read()
 	if errors.Is(err, jsonrpc.ErrTooLong) {
-		return fmt.Errorf("the server sent a line of more than %d MiB", jsonrpc.MaxBytes>>20)
+		return fmt.Errorf("the server sent a message of more than %d MiB", jsonrpc.MaxBytes>>20)
 	}
 	if err != nil {
 		return ErrClosed
@@ -149,7 +152,12 @@ func (c *Conn) writeLoop() {
 
 // enqueue needs the lock.
 func (c *Conn) enqueue(f frame) {
-	c.options.Transcript.Add(c.options.Name, transcript.Sent, slices.Concat(f.parts...))
+	// The transcript keeps only the start of a long message.
+	var start []byte
+	for _, part := range f.parts {
+		start = append(start, part[:min(len(part), transcribedBytes-len(start))]...)
+	}
+	c.options.Transcript.Add(c.options.Name, transcript.Sent, start)
 	c.outbox = append(c.outbox, f)
 	c.mu.Broadcast()
 }

@@ -87,6 +87,9 @@ type webSocketLink struct {
 
 func (w webSocketLink) read() ([]byte, bool, error) {
 	kind, data, err := w.ws.Read(context.Background())
+	if errors.Is(err, websocket.ErrMessageTooBig) {
+		err = jsonrpc.ErrTooLong
+	}
 	return data, kind == websocket.MessageBinary, err
 }
 

@@ -222,7 +222,8 @@ func TestRemoteModeGivesUpOnlyOnWhatCannotBeMended(t *testing.T) {
 	}{
 		"registry's URL is refused": {"http://registry.test", nil},
 		"status 401":                {"https://registry.test", httpmock.NewStringResponder(503, "").Then(httpmock.NewStringResponder(401, ""))},
-		"malformed":                 {"https://registry.test", httpmock.NewStringResponder(200, "{}")},
+		"more than 1 MiB":           {"https://registry.test", httpmock.NewStringResponder(200, "{}"+strings.Repeat(" ", 1<<20-1))},
+		"malformed":                 {"https://registry.test", httpmock.NewStringResponder(200, "{}"+strings.Repeat(" ", 1<<20-2))},
 		"another environment":       {"https://registry.test", httpmock.NewStringResponder(200, strings.Replace(answer, `"e"`, `"x"`, 1))},
 		"relay's URL is refused":    {"https://registry.test/", httpmock.NewStringResponder(200, answer)},
 	} {

@@ -1,7 +1,9 @@
 package fetch_test
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -83,6 +85,13 @@ func TestRedirectsAreBounded(t *testing.T) {
 	if _, err := send(t, mock, params); err == nil || err.Error() != "more than 10 redirects" || mock.GetTotalCallCount() != 11 {
 		t.Errorf("%v after %d requests", err, mock.GetTotalCallCount())
 	}
+	mock.RegisterResponder(http.MethodGet, "http://site.test/0", httpmock.NewStringResponder(http.StatusOK, "end"))
+	for i := range 10 {
+		mock.RegisterResponder(http.MethodGet, fmt.Sprint("http://site.test/", i+1), redirect(fmt.Sprint("/", i)))
+	}
+	if got, err := send(t, mock, get("http://site.test/10")); err != nil || string(got.Body) != "end" {
+		t.Errorf("after 10 redirects: %q, %v", got.Body, err)
+	}
 	params.RedirectPolicy = "stop"
 	if got, err := send(t, mock, params); err != nil || got.Status != http.StatusTemporaryRedirect {
 		t.Errorf("status %d, %v", got.Status, err)
@@ -107,9 +116,11 @@ func TestBadParamsNameTheirCause(t *testing.T) {
 }
 
 func TestABodyMustFitInOneMessage(t *testing.T) {
-	mock := httpmock.NewMockTransport()
-	mock.RegisterNoResponder(httpmock.NewBytesResponder(http.StatusOK, make([]byte, 47<<20+1)))
-	if _, err := send(t, mock, get("http://site.test/")); err == nil || !strings.Contains(err.Error(), "use streamResponse") {
+	body := make([]byte, 47<<20+1)
+	if got, err := fetch.ReadAll(bytes.NewReader(body[1:])); err != nil || len(got) != 47<<20 {
+		t.Errorf("at the limit: %d bytes, %v", len(got), err)
+	}
+	if _, err := fetch.ReadAll(bytes.NewReader(body)); err == nil || !strings.Contains(err.Error(), "use streamResponse") {
 		t.Error(err)
 	}
 }

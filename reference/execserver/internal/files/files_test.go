@@ -13,9 +13,8 @@ import (
 	"github.com/peerproof/peerproof/spec/execwire"
 )
 
-// stage fills a new folder, and returns what names a path in it.
-// A name ending in / is a directory, and
-// "a>b" is a link.
+// stage fills a new folder, and returns what names a path in it. A name ending in /
+// is a directory, and "a>b" is a link.
 func stage(t *testing.T, names ...string) func(string) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -51,17 +50,51 @@ func TestCopyNeverReachesItsOwnSourceThroughALink(t *testing.T) {
 	}
 }
 
-func TestLimitsNameThemselves(t *testing.T) {
-	at := stage(t, "file")
-	if err := os.Truncate(at("file"), maxReadBytes+1); err != nil {
+// wantLimit checks an outcome at a limit, and one just past it.
+func wantLimit(t *testing.T, at, past error, cause string) {
+	t.Helper()
+	if at != nil || !isInvalid(past) || !strings.Contains(past.Error(), cause) {
+		t.Errorf("at the limit: %v; past it: %v; want %q", at, past, cause)
+	}
+}
+
+func TestAFileMustFitInOneMessage(t *testing.T) {
+	path := stage(t, "file")("file")
+	read := func(size int64) error {
+		err := os.Truncate(path, size)
+		_, readErr := Read(path)
+		return errors.Join(err, readErr)
+	}
+	wantLimit(t, read(47<<20), read(47<<20+1), "fs/open")
+}
+
+func TestAWrittenBlockIsBounded(t *testing.T) {
+	var handles Handles
+	defer handles.CloseAll()
+	if err := handles.Open("h", stage(t)("file"), true); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Read(at("file")); !isInvalid(err) || !strings.Contains(err.Error(), "fs/open") {
-		t.Errorf("a large file: %v", err)
+	block := make([]byte, 1<<20+1)
+	wantLimit(t, handles.Write("h", 0, block[1:]), handles.Write("h", 0, block), "between 1 and 1048576")
+}
+
+func TestTheOptionsOfAWalkAreBounded(t *testing.T) {
+	walk := func(depth, directories, entries uint64) error {
+		_, err := Walk(t.TempDir(), execwire.WalkOptions{MaxDepth: depth, MaxDirectories: directories, MaxEntries: entries})
+		return err
 	}
-	for _, options := range []execwire.WalkOptions{{MaxDirectories: 1}, {MaxDepth: 65, MaxDirectories: 1, MaxEntries: 1}, {MaxDirectories: 1, MaxEntries: 50001}} {
-		if _, err := Walk(at(""), options); !isInvalid(err) {
-			t.Errorf("%+v: %v", options, err)
+	for _, past := range []error{walk(65, 1, 1), walk(0, 10001, 1), walk(0, 1, 50001)} {
+		wantLimit(t, walk(64, 10000, 50000), past, "exceed maximums")
+	}
+	wantLimit(t, walk(0, 1, 1), walk(0, 1, 0), "greater than zero")
+}
+
+func TestAWalkIsTruncatedAtItsLimitOfBytes(t *testing.T) {
+	at := stage(t, "file")
+	for spare, fits := range map[int]bool{0: true, -1: false} {
+		w := walker{WalkOptions: execwire.WalkOptions{MaxEntries: 9}, bytes: 32<<20 - len(execwire.FileURIOf(at("file"))) - spare}
+		if w.list(queued{path: at("")}) != fits || (len(w.result.Entries) == 1) != fits {
+			t.Errorf("with %d bytes to spare: %+v", spare, w.result)
 		}
 	}
 }
@@ -116,5 +149,8 @@ func TestAWatchIsDeclinedIfThePathsAreNotAsStated(t *testing.T) {
 		if watch.Start(paths[0], paths[1], func() {}) {
 			t.Errorf("case %d is watched", i)
 		}
+	}
+	if !watch.Start(tooMany[1:], nil, func() {}) {
+		t.Error("as many paths as the limit are not watched")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -15,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -23,7 +25,10 @@ import (
 )
 
 const (
-	maxConnections = 1024
+	// maxRequests counts open tunnels too.
+	maxRequests = 1024
+	// maxConnections leaves room to tell a client so. Further ones wait to be accepted.
+	maxConnections = 2 * maxRequests
 	dialTimeout    = 10 * time.Second
 )
 
@@ -47,6 +52,7 @@ type Proxy struct {
 	cancel context.CancelFunc
 	// serving is held for reading by each request.
 	serving sync.RWMutex
+	active  atomic.Int32
 }
 
 var quiet = log.New(io.Discard, "", 0)
@@ -112,6 +118,12 @@ func destinationOf(r *http.Request) (execwire.Destination, error) {
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	p.serving.RLock()
 	defer p.serving.RUnlock()
+	defer p.active.Add(-1)
+	if p.active.Add(1) > maxRequests {
+		w.Header().Set("Connection", "close")
+		http.Error(w, fmt.Sprintf("the proxy already has its limit of %d requests and tunnels", maxRequests), http.StatusServiceUnavailable)
+		return
+	}
 	destination, err := destinationOf(r)
 	if err = cmp.Or(err, p.ctx.Err()); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

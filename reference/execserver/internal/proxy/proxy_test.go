@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -117,4 +120,72 @@ func TestOnlyAnAllowedNameIsResolvedAndItMustNotBeLocal(t *testing.T) {
 	if got := strings.Join(looked, " "); got != "rebound.allowed.test gone.allowed.test" {
 		t.Errorf("looked up %s", got)
 	}
+}
+
+func TestRequestsPastTheLimitAreRefusedAtOnce(t *testing.T) {
+	var asked, served sync.WaitGroup
+	release := make(chan struct{})
+	p := &Proxy{ctx: t.Context(), policy: policyOf(t, nil), hooks: Hooks{
+		Decided: func(execwire.PolicyDecision) {},
+		Ask: func(context.Context, execwire.Destination) execwire.Ruling {
+			asked.Done()
+			<-release
+			return execwire.Ruling{}
+		},
+	}}
+	answer := func() string {
+		w := httptest.NewRecorder()
+		p.serve(w, httptest.NewRequest(http.MethodGet, "http://site.test/", nil))
+		return fmt.Sprint(w.Code, " ", w.Body)
+	}
+	asked.Add(1024)
+	for range 1024 {
+		served.Go(func() { answer() })
+	}
+	asked.Wait()
+	if got := answer(); !strings.HasPrefix(got, "503 the proxy already has its limit of 1024") {
+		t.Errorf("past the limit: %s", got)
+	}
+	close(release)
+	served.Wait()
+	asked.Add(1)
+	if got := answer(); !strings.HasPrefix(got, "403") {
+		t.Errorf("once they have ended: %s", got)
+	}
+}
+
+func TestAConnectionPastTheLimitWaitsItsTurn(t *testing.T) {
+	p, err := Listen(policyOf(t, nil), Hooks{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	accepted := make(chan net.Conn, 2048+1)
+	p.web.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			accepted <- conn
+		}
+	}
+	go p.Serve()
+	dial := func() net.Conn {
+		conn, err := net.Dial("tcp", p.listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = conn.Close() })
+		return conn
+	}
+	var last net.Conn
+	for range 2048 {
+		last = dial()
+		<-accepted
+	}
+	dial()
+	// The listener had the waiting connection before this request was sent.
+	fmt.Fprint(last, "GET / HTTP/1.1\r\nHost: site.test\r\n\r\n")
+	if answer, err := bufio.NewReader(last).ReadString('\n'); !strings.HasPrefix(answer, "HTTP/1.1 400") || len(accepted) > 0 {
+		t.Fatalf("at the limit: %q, %v; %d more were accepted", answer, err, len(accepted))
+	}
+	_ = last.Close()
+	<-accepted
 }

@@ -72,8 +72,11 @@ func (e *executor) post(ctx context.Context, path func(string) string, body, ans
 		}
 		return fatal{err}
 	}
-	if data, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)); err != nil {
+	if data, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1)); err != nil {
 		return err
+	}
+	if len(data) > maxAnswerBytes {
+		return fatal{fmt.Errorf("the registry's answer has more than %d MiB", maxAnswerBytes>>20)}
 	}
 	if err := jsonrpc.Decode(data, answer); err != nil {
 		return fatal{fmt.Errorf("the registry's answer is malformed: %w", err)}

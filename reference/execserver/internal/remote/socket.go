@@ -45,8 +45,11 @@ type Stream struct {
 	unreadBytes int
 }
 
+// The text of the cause that ends a stream is the reason of its reset.
 var (
 	errProtocol = errors.New(execrelay.ProtocolError)
+	errClosed   = errors.New("connection_closed")
+	errUnread   = errors.New("too_much_unread_data")
 	errReset    = errors.New("the relay reset the stream")
 )
 
@@ -102,11 +105,13 @@ func (s *socket) route(ctx context.Context, frame execrelay.Frame) {
 		stream.end(errReset)
 	case frame.Kind == execrelay.Data && stream != nil:
 		stream.receive(frame)
-	case frame.Kind == execrelay.Handshake && stream == nil && !full:
-		s.open(ctx, frame)
 	case frame.Kind == execrelay.Handshake && stream != nil:
 		stream.end(errProtocol)
-	case frame.Kind == execrelay.Handshake, frame.Kind == execrelay.Data:
+	case frame.Kind == execrelay.Handshake && full:
+		s.reset(frame.Stream, "too_many_streams")
+	case frame.Kind == execrelay.Handshake:
+		s.open(ctx, frame)
+	case frame.Kind == execrelay.Data:
 		s.reset(frame.Stream, execrelay.ProtocolError)
 	}
 }
@@ -118,19 +123,17 @@ func (s *socket) open(ctx context.Context, hello execrelay.Frame) {
 	s.streams[stream.id] = stream
 	s.mu.Unlock()
 	s.running.Go(func() {
-		reason := execrelay.ProtocolError
 		if stream.accept(hello.Payload) {
 			s.Serve(stream.ctx, stream)
-			if stream.ctx.Err() == nil {
-				reason = "connection_closed"
-			}
+			stream.end(errClosed)
+		} else {
+			stream.end(errProtocol)
 		}
-		stream.end(nil)
 		s.mu.Lock()
 		delete(s.streams, stream.id)
 		s.mu.Unlock()
-		if !errors.Is(context.Cause(stream.ctx), errReset) {
-			s.reset(stream.id, reason)
+		if cause := context.Cause(stream.ctx); !errors.Is(cause, errReset) && ctx.Err() == nil {
+			s.reset(stream.id, cause.Error())
 		}
 	})
 }
@@ -157,8 +160,10 @@ func (s *Stream) receive(frame execrelay.Frame) {
 	for _, message := range messages {
 		s.unread, s.unreadBytes = append(s.unread, message), s.unreadBytes+cost(message)
 	}
-	if err != nil || s.unreadBytes > maxUnreadBytes {
+	if err != nil {
 		s.end(errProtocol)
+	} else if s.unreadBytes > maxUnreadBytes {
+		s.end(errUnread)
 	}
 	s.mu.Broadcast()
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -50,10 +51,6 @@ func TestWhatIsRefused(t *testing.T) {
 		entry.Path.Value.Subpath, entry.MissingPathBehavior = subpath, ifMissing
 		return entry
 	}
-	var many []execwire.SandboxEntry
-	for i := range maxTrees {
-		many = append(many, tree(fmt.Sprint("/no-", i), execwire.AccessRead))
-	}
 	for name, test := range map[string]struct {
 		entries []execwire.SandboxEntry
 		refused bool
@@ -66,12 +63,25 @@ func TestWhatIsRefused(t *testing.T) {
 		"the writable tree denied":           {[]execwire.SandboxEntry{tree(dir+"/work", execwire.AccessDeny)}, true},
 		"a glob":                             {[]execwire.SandboxEntry{{Path: execwire.SandboxPath{Type: "glob_pattern", Pattern: "**/.env"}, Access: "deny"}}, true},
 		"a special path from a later client": {[]execwire.SandboxEntry{execwire.Special("unknown", execwire.AccessRead)}, true},
-		"too many paths":                     {many, true},
 	} {
 		wanted := execwire.ReadOnly("", append(test.entries, execwire.Special("project_roots", execwire.AccessWrite))...)
 		wanted.WorkspaceRoots = []execwire.FileURI{execwire.FileURIOf(dir + "/work")}
 		if _, err := resolve(*wanted, ""); errors.Is(err, ErrUnenforceable) != test.refused || (err != nil) != test.refused {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestThePathsOfAPolicyAreBounded(t *testing.T) {
+	var many []execwire.SandboxEntry
+	for i := range 4096 {
+		many = append(many, tree(fmt.Sprint("/no-", i), execwire.AccessRead))
+	}
+	// The root is one more.
+	if _, err := resolve(*execwire.ReadOnly("", many[1:]...), ""); err != nil {
+		t.Errorf("at the limit: %v", err)
+	}
+	if _, err := resolve(*execwire.ReadOnly("", many...), ""); !errors.Is(err, ErrUnenforceable) || !strings.Contains(err.Error(), "more than 4096 paths") {
+		t.Errorf("past the limit: %v", err)
 	}
 }
