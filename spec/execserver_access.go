@@ -26,7 +26,7 @@ var execRemoteRules = []Rule{
 		"The Noise handshake succeeds, and messages then pass both ways, also when they span several records.",
 		observed("A record holds at most 60 KiB."), Remote),
 	must("exec-server/protocol/relay-clients-are-validated",
-		"The server tells the registry each client's key and authorization, and resets the stream unless the answer is valid true.",
+		"Bearing CODEX_API_KEY, the server tells the registry each client's key and authorization, and resets the stream unless the answer is valid true.",
 		observed("Anyone on the relay can complete a handshake."), Remote),
 	must("exec-server/protocol/bad-handshake-resets-its-stream",
 		"A handshake that is cut, altered or bound to another registration gets a reset, and other streams go on.",

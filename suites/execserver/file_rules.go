@@ -32,6 +32,16 @@ var _ = rule("exec-server/protocol/files-keep-their-bytes", func(ctx context.Con
 	}
 })
 
+var _ = rule("exec-server/protocol/write-keeps-modes-and-links", func(ctx context.Context, t *server) {
+	c := t.ConnectIn(ctx, "printf old >tool; chmod +x tool; ln -s tool link")
+	c.Do(ctx, execwire.MethodWriteFile, t.Writing("tool", "newer"))
+
+	Expect(c.Call(ctx, execwire.MethodWriteFile, t.Writing("link", "newest"))).To(succeed(), "through a link")
+	Expect(c.Shows(ctx, "cat tool; test -x tool && echo , executable; readlink link")).
+		To(be("newest, executable\ntool\n"), "the file, and the target of the link")
+	Expect(c.Call(ctx, execwire.MethodReadFile, t.At("link"))).To(haveResult(fmt.Sprintf(`{"dataBase64":%q}`, encoded("newest"))))
+})
+
 var _ = rule("exec-server/protocol/file-paths-are-uris", func(ctx context.Context, t *server) {
 	const name = "a b+%41#?é"
 	c := t.ConnectIn(ctx, `printf odd >"$1"; printf plain >plain`, name)
@@ -94,12 +104,15 @@ var _ = rule("exec-server/protocol/metadata-describes-the-target", func(ctx cont
 var _ = rule("exec-server/protocol/links-can-be-refused", func(ctx context.Context, t *server) {
 	c := t.ConnectIn(ctx, "mkdir real; printf kept >real/file; ln -s real/file link; ln -s real through")
 	literally := func(params any) any { return edited(params, "followSymlinks", "false") }
+	uses := func(name, contents string) []call {
+		return []call{{execwire.MethodGetMetadata, t.At(name)}, {execwire.MethodReadFile, t.At(name)}, {execwire.MethodWriteFile, t.Writing(name, contents)}}
+	}
 
-	Expect(c.Call(ctx, execwire.MethodReadFile, literally(t.At("real/file")))).To(succeed(), "a path with no link")
+	for _, proper := range uses("real/file", "kept") {
+		Expect(c.Call(ctx, proper.method, literally(proper.params))).To(succeed(), "a path with no link")
+	}
 	for _, name := range []string{"link", "through/file"} {
-		for _, refused := range []call{
-			{execwire.MethodGetMetadata, t.At(name)}, {execwire.MethodReadFile, t.At(name)}, {execwire.MethodWriteFile, t.Writing(name, "lost")},
-		} {
+		for _, refused := range uses(name, "lost") {
 			Expect(c.Call(ctx, refused.method, literally(refused.params))).To(beAnError(), "the path %s, with followSymlinks false", name)
 		}
 	}
@@ -142,9 +155,10 @@ var _ = rule("exec-server/protocol/remove-is-recursive-by-default", func(ctx con
 })
 
 var _ = rule("exec-server/protocol/remove-spares-link-targets", func(ctx context.Context, t *server) {
-	c := t.ConnectIn(ctx, "mkdir target tree; : >target/file; ln -s target link; ln -s ../target tree/link")
-	c.Do(ctx, execwire.MethodRemove, t.At("link"))
-	c.Do(ctx, execwire.MethodRemove, t.At("tree"))
+	c := t.ConnectIn(ctx, "mkdir target tree; : >target/file; ln -s target link; ln -s ../target tree/link; ln -s absent dangling")
+	for _, name := range []string{"link", "tree", "dangling"} {
+		c.Do(ctx, execwire.MethodRemove, t.At(name))
+	}
 
 	Expect(c.Names(ctx)).To(be("target target/file"), "what is left")
 })
@@ -154,8 +168,8 @@ var _ = rule("exec-server/protocol/copy-takes-files-and-trees", func(ctx context
 
 	Expect(c.Call(ctx, execwire.MethodCopy, edited(t.Copying("tree/deep/tool", "file"), "recursive", "false"))).To(succeed())
 	Expect(c.Shows(ctx, "cat file")).To(be("new"), "a file that was copied over")
-	Expect(c.Call(ctx, execwire.MethodCopy, t.Copying("tree", "copy"))).To(succeed())
-	Expect(c.Shows(ctx, "cat copy/deep/tool; test -x copy/deep/tool && echo , executable; readlink copy/link")).
+	Expect(c.Call(ctx, execwire.MethodCopy, t.Copying("tree", "tree2"))).To(succeed())
+	Expect(c.Shows(ctx, "cat tree2/deep/tool; test -x tree2/deep/tool && echo , executable; readlink tree2/link")).
 		To(be("new, executable\ndeep/tool\n"), "the copied file, and the target of the copied link")
 })
 

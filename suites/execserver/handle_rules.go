@@ -39,11 +39,23 @@ var _ = rule("exec-server/protocol/blocks-are-written-by-offset", func(ctx conte
 	Expect(c.Shows(ctx, "cat file")).To(be("abcdef"), "the file")
 })
 
+var _ = rule("exec-server/protocol/handle-keeps-its-file", func(ctx context.Context, t *server) {
+	c := t.ConnectIn(ctx, digitsFile)
+	c.Do(ctx, execwire.MethodOpen, t.Opening("h", "file", ""))
+	c.Prepare(ctx, "printf other >other && mv other file")
+
+	Expect(c.Call(ctx, execwire.MethodReadBlock, block("h", 0, 2))).To(haveResult(blockResult("01", false)), "after another file has taken its name")
+})
+
 var _ = rule("exec-server/protocol/handle-ids-are-exclusive", func(ctx context.Context, t *server) {
 	c := t.ConnectIn(ctx, digitsFile+"; printf other >other")
 	c.Do(ctx, execwire.MethodOpen, t.Opening("h", "file", ""))
 
 	Expect(c.Call(ctx, execwire.MethodOpen, t.Opening("h", "other", ""))).To(beRefused(jsonrpc.CodeInvalidRequest))
+	if c.Advertises("fileWriteStreaming") {
+		Expect(c.Call(ctx, execwire.MethodOpen, t.Opening("h", "other", execwire.OpenReplace))).To(beRefused(jsonrpc.CodeInvalidRequest))
+		Expect(c.Shows(ctx, "cat other")).To(be("other"), "the file that a refused fs/open was to replace")
+	}
 	Expect(c.Call(ctx, execwire.MethodReadBlock, block("h", 0, 2))).To(haveResult(blockResult("01", false)))
 	Expect(c.Call(ctx, execwire.MethodClose, handle("h"))).To(succeed())
 	Expect(c.Call(ctx, execwire.MethodClose, handle("h"))).To(succeed(), "a second time")

@@ -126,6 +126,8 @@ var _ = rule("exec-server/protocol/http-failure-is-an-error", func(ctx context.C
 	rude := t.NewSite(func(w http.ResponseWriter, _ *http.Request) { hangUp(w) })
 
 	Expect(c.Call(ctx, execwire.MethodHTTPRequest, edited(silent.Get("/"), "timeoutMs", "50"))).To(beRefused(jsonrpc.CodeInternal), "a site that never answers")
+	Expect(c.Call(ctx, execwire.MethodHTTPRequest, edited(t.NewSite(endless).Get("/endless"), "timeoutMs", "200"))).
+		To(beRefused(jsonrpc.CodeInternal), "a site whose body never ends")
 	Expect(c.Call(ctx, execwire.MethodHTTPRequest, rude.Get("/"))).To(beRefused(jsonrpc.CodeInternal), "a site that hangs up")
 	Expect(c.Call(ctx, execwire.MethodHTTPRequest, t.NewSite(halfABody).Get("/"))).To(beRefused(jsonrpc.CodeInternal), "a site that sends 4 bytes of 100")
 })
@@ -156,6 +158,7 @@ func (t *server) Stream(ctx context.Context, response *orchestrator.Response, un
 var _ = rule("exec-server/protocol/http-body-is-streamed", func(ctx context.Context, t *server) {
 	c, rest, release := t.Connect(ctx), strings.Repeat(notText, 40000), make(chan struct{})
 	site := t.NewSite(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusAccepted)
 		sendNow(w, "first")
 		select {
 		case <-release:
@@ -165,9 +168,11 @@ var _ = rule("exec-server/protocol/http-body-is-streamed", func(ctx context.Cont
 	})
 	response := c.Fetch(ctx, streamed(site.Get("/")))
 
+	Expect(response.Status).To(be(http.StatusAccepted), "the status in the result")
 	Expect(string(response.Body)).To(be(""), "the body in the result")
 	Expect(t.Stream(ctx, response, "first")).To(be(streamSummary{Body: "first", Numbered: true}), "the deltas, while the site holds back the rest")
 	Expect(c.Barrier(ctx)).To(succeed(), "while the stream is open")
+	Expect(t.Stream(ctx, c.Fetch(ctx, streamed(t.NewSite(nil).Get("/"))), "")).To(be(streamSummary{Body: "ok", Numbered: true, Done: true}), "the deltas of a second stream")
 	close(release)
 	all := t.Stream(ctx, response, "")
 	Expect(all.Body).To(be("first"+rest), "the deltas' bytes")

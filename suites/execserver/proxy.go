@@ -3,12 +3,14 @@ package execserver
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,13 +44,19 @@ func asking(timeout time.Duration, wanted execwire.NetworkProxy) execwire.Networ
 // place, so the children need no HTTP client.
 type proxied struct {
 	*child
+	scheme  string
 	address string
 }
 
 // Proxied is the params of a process that prints its proxy and waits for a line.
 func (t *server) Proxied(wanted execwire.NetworkProxy) execwire.StartParams {
+	return t.Printing("HTTP_PROXY", wanted)
+}
+
+// Printing is Proxied for any variable.
+func (t *server) Printing(variable string, wanted execwire.NetworkProxy) execwire.StartParams {
 	t.NeedLoopback()
-	params := t.Shell(`echo "$HTTP_PROXY"; ` + waitForLine)
+	params := t.Shell(`echo "$` + variable + `"; ` + waitForLine)
 	params.NetworkProxy = &wanted
 	return params
 }
@@ -58,17 +66,17 @@ func (c *client) StartProxied(ctx context.Context, wanted execwire.NetworkProxy)
 	return c.Start(ctx, c.t.Proxied(wanted)).Proxy(ctx)
 }
 
-// Proxy reads the address that the process printed.
-func (p *child) Proxy(ctx context.Context) *proxied {
+// Proxy reads the address that the process printed. Its scheme is http, or one of the others.
+func (p *child) Proxy(ctx context.Context, otherSchemes ...string) *proxied {
 	line := strings.TrimSpace(p.AwaitOutput(ctx, "\n").Output())
 	address, err := url.Parse(line)
-	if err == nil && address.Scheme == "http" {
+	if err == nil && (address.Scheme == "http" || slices.Contains(otherSchemes, address.Scheme)) {
 		// Anything else could point us at another machine.
 		if at, err := netip.ParseAddrPort(strings.Replace(address.Host, "localhost", loopback, 1)); err == nil && at.Addr().IsLoopback() {
-			return &proxied{child: p, address: at.String()}
+			return &proxied{child: p, scheme: address.Scheme, address: at.String()}
 		}
 	}
-	p.c.t.Unmet("the child's HTTP_PROXY is %q, not an address such as http://127.0.0.1:4000", text.Clip(line, 120))
+	p.c.t.Unmet("the child's proxy is %q, not an address such as http://127.0.0.1:4000", text.Clip(line, 120))
 	return nil
 }
 
@@ -95,11 +103,30 @@ func (p *proxied) Request(ctx context.Context, method string, to *site, path, bo
 	return p.dial(ctx).send(method, to.URL(path), to.Address, body, headers)
 }
 
+// Tunnels reports whether the proxy, in its own protocol, agrees to a tunnel to the site.
+func (p *proxied) Tunnels(ctx context.Context, to *site) bool {
+	if p.scheme == "http" {
+		return p.Connect(ctx, to.Address).NeedAnswer() == allowed
+	}
+	a := p.dial(ctx)
+	_ = a.conn.SetDeadline(time.Now().Add(a.t.Wait.Reply))
+	// Each answer of SOCKS5 (RFC 1928) starts with the version, and then 0 for yes.
+	agrees := func(request ...byte) bool {
+		_, _ = a.conn.Write(request) // A failure shows as the lack of an answer.
+		answer, _ := io.ReadAll(io.LimitReader(a.reader, 2))
+		a.t.Transcript.Eventf("proxy", "we send the SOCKS5 bytes [% x], and get [% x]", request, answer)
+		return string(answer) == "\x05\x00"
+	}
+	const version, noAuthentication, connect, ipv4 = 5, 0, 1, 1
+	return agrees(version, 1, noAuthentication) &&
+		agrees(binary.BigEndian.AppendUint16([]byte{version, connect, 0, ipv4, 127, 0, 0, 1}, uint16(to.Port))...)
+}
+
 func (p *proxied) dial(ctx context.Context) *attempt {
 	t := p.c.t
 	conn, err := new(net.Dialer).DialContext(t.Within(ctx, t.Wait.Reply), "tcp", p.address)
 	if err != nil {
-		t.Unmet("the child's HTTP_PROXY cannot be reached: %v", err)
+		t.Unmet("the child's proxy cannot be reached: %v", err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	return &attempt{t: t, conn: conn, reader: bufio.NewReader(conn)}
@@ -122,7 +149,7 @@ func (a *attempt) Status() string { return a.StatusWithin(a.t.Wait.Reply) }
 // StatusWithin is Status with another wait.
 func (a *attempt) StatusWithin(wait time.Duration) string {
 	_ = a.conn.SetDeadline(time.Now().Add(wait))
-	status := "no answer"
+	status := unanswered
 	//nolint:bodyclose // The connection is closed with the case.
 	if response, err := http.ReadResponse(a.reader, &http.Request{Method: a.method}); err == nil {
 		status, a.Header = fmt.Sprint("status ", response.StatusCode), response.Header
@@ -140,6 +167,22 @@ func (a *attempt) Need(status string) *attempt {
 		a.t.Unmet("a %s through the proxy got %s, not %s", a.method, got, status)
 	}
 	return a
+}
+
+// NeedAnswer is Status for a request that may get any, but must get one.
+func (a *attempt) NeedAnswer() string {
+	status := a.Status()
+	if status == unanswered {
+		a.t.Unmet("a %s through the proxy got no answer", a.method)
+	}
+	return status
+}
+
+// Reset drops the connection so that the proxy's side of it does not linger. One that
+// does keeps the port taken, unless the proxy happens to have set SO_REUSEADDR.
+func (a *attempt) Reset() {
+	_ = a.conn.(*net.TCPConn).SetLinger(0)
+	_ = a.conn.Close()
 }
 
 // Through sends a request inside the tunnel.

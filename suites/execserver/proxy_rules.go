@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	allowed = "status 200"
-	refused = "status 403"
+	allowed    = "status 200"
+	refused    = "status 403"
+	unanswered = "no answer"
 	// patiently is a decision timeout that never runs out within a case.
 	patiently = 10 * time.Minute
 )
@@ -55,6 +56,41 @@ var _ = rule("exec-server/protocol/proxy-tunnels-to-listed-hosts", func(ctx cont
 	Expect(tunnel.Status()).To(be(allowed), "CONNECT")
 	Expect(tunnel.Through(site, "/inside").Status()).To(be(allowed), "a request inside the tunnel")
 	Expect(site.LastVisit().URI).To(be("/inside"), "what the destination was asked for")
+})
+
+var _ = rule("exec-server/protocol/proxy-matches-whole-hosts", func(ctx context.Context, t *server) {
+	c, site := t.Connect(ctx), t.NewSite(nil)
+	p := c.StartProxied(ctx, unprotected(listing("local", execwire.Allow, "host", execwire.Allow, "below.localhost", execwire.Allow)))
+
+	Expect(p.Connect(ctx, site.ByName()).Status()).To(be(refused), "CONNECT to localhost, when local, host and below.localhost are listed")
+	Expect(site.Connections(ctx)).To(be(0), "connections to the destination")
+})
+
+var _ = rule("exec-server/protocol/proxy-is-not-misled-by-host", func(ctx context.Context, t *server) {
+	c, listed, unlisted := t.Connect(ctx), t.NewSite(nil), t.NewSite(nil)
+	p := c.StartProxied(ctx, unprotected(listing(loopback, execwire.Allow)))
+	p.Request(ctx, http.MethodGet, listed, "/", "").Need(allowed)
+	// It may refuse these, or go by the name that is listed.
+	p.dial(ctx).send(http.MethodGet, "http://"+unlisted.ByName()+"/", listed.Address, "", nil).NeedAnswer()
+	p.dial(ctx).send(http.MethodConnect, unlisted.ByName(), listed.Address, "", nil).NeedAnswer()
+
+	Expect(unlisted.Connections(ctx)).To(be(0), "connections to an unlisted host, for requests whose Host header names a listed one")
+})
+
+var _ = rule("exec-server/protocol/all-proxy-keeps-the-policy", func(ctx context.Context, t *server) {
+	c, site := t.Connect(ctx), t.NewSite(nil)
+	tunnels := func(wanted execwire.NetworkProxy) bool {
+		wanted.Proxy.EnableSocks5 = true
+		started := c.Start(ctx, t.Printing("ALL_PROXY", wanted))
+		if started.AwaitOutput(ctx, "\n").Output() == "\n" {
+			t.NotApplicable("the target gives its children no ALL_PROXY")
+		}
+		return started.Proxy(ctx, "socks5", "socks5h").Tunnels(ctx, site)
+	}
+
+	Expect(tunnels(unprotected(listing()))).To(be(false), "whether ALL_PROXY opens a tunnel to an unlisted host")
+	Expect(site.Connections(ctx)).To(be(0), "connections to it")
+	Expect(tunnels(listing(loopback, execwire.Allow))).To(be(true), "whether ALL_PROXY opens a tunnel to a listed host")
 })
 
 var _ = rule("exec-server/protocol/proxy-judges-plain-http", func(ctx context.Context, t *server) {
@@ -94,10 +130,15 @@ var _ = rule("exec-server/protocol/limited-proxy-only-reads", func(ctx context.C
 	wanted.Proxy.Mode = "limited"
 	p := t.Connect(ctx).StartProxied(ctx, wanted)
 
-	Expect(p.Request(ctx, http.MethodPost, site, "/", "body").Status()).To(be(refused), "POST")
+	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		Expect(p.Request(ctx, method, site, "/", "body").Status()).To(be(refused), method)
+	}
 	Expect(p.Connect(ctx, site.Address).Status()).To(be(refused), "CONNECT")
 	Expect(site.Connections(ctx)).To(be(0), "connections to the destination")
-	Expect(p.Request(ctx, http.MethodGet, site, "/", "").Status()).To(be(allowed), "GET")
+	get := p.Request(ctx, http.MethodGet, site, "/", "")
+	Expect(get.Status()).To(be(allowed), "GET")
+	get.send(http.MethodPost, site.URL("/again"), site.Address, "body", nil).Status() // It may have hung up.
+	Expect(site.LastVisit().Method).To(be(http.MethodGet), "the last request to arrive, after a POST on the connection of that GET")
 })
 
 var _ = rule("exec-server/protocol/proxy-decisions-are-notified", func(ctx context.Context, t *server) {
@@ -182,7 +223,7 @@ var _ = rule("exec-server/protocol/bad-proxy-config-is-refused", func(ctx contex
 
 var _ = rule("exec-server/teardown/proxy-closes-with-its-process", func(ctx context.Context, t *server) {
 	p := t.Connect(ctx).StartProxied(ctx, listing())
-	p.Connect(ctx, t.NewSite(nil).Address).Need(refused)
+	p.Connect(ctx, t.NewSite(nil).Address).Need(refused).Reset()
 	p.End(ctx)
 
 	// We take the port rather than call it, since by now it may be someone else's.

@@ -73,8 +73,11 @@ var _ = rule("exec-server/protocol/relay-carries-the-protocol", func(ctx context
 
 var _ = rule("exec-server/protocol/relay-clients-are-validated", func(ctx context.Context, t *server) {
 	executor := t.Remote(ctx, remoteLaunch{Options: registry.Options{Validate: func(authorization string) (int, string) {
-		if authorization == "failing" {
+		switch authorization {
+		case "failing":
 			return http.StatusForbidden, `{}`
+		case "unsaid":
+			return http.StatusOK, `{}`
 		}
 		return http.StatusOK, fmt.Sprintf(`{"valid":%v}`, authorization != "invalid")
 	}}})
@@ -83,6 +86,7 @@ var _ = rule("exec-server/protocol/relay-clients-are-validated", func(ctx contex
 	Expect(relayOutcome(stream, err)).To(be(accepted), "a valid client")
 	x25519, mlkem768 := stream.PublicKeys()
 	Expect(len(t.Posted("validate"))).To(be(1), "how many times the registry was asked about it")
+	Expect(t.Posted("validate")[0].Header.Get("Authorization")).To(be("Bearer "+t.remote.apiKey), "the Authorization of that question")
 	want := fmt.Sprintf(`{"executor_registration_id":%q,"harness_key_authorization":"proper","harness_public_key":{"x25519_public_key":%q,"mlkem768_public_key":%q}}`,
 		executor.RegistrationID(), encoded(string(x25519)), encoded(string(mlkem768)))
 	if got := t.Posted("validate")[0].Body; !harness.HasJSON(got, want) {
@@ -90,6 +94,7 @@ var _ = rule("exec-server/protocol/relay-clients-are-validated", func(ctx contex
 	}
 	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Authorization: "invalid"}))).To(be(reset), "a client of whom the registry says valid false")
 	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Authorization: "failing"}))).To(be(reset), "a client about whom the registry answers 403")
+	Expect(relayOutcome(t.TryRelay(ctx, registry.Client{Authorization: "unsaid"}))).To(be(reset), "a client about whom the registry answers {}")
 }, harness.NeedsLaunch)
 
 func flipLastBit(data []byte) []byte {

@@ -91,6 +91,13 @@ var _ = rule("exec-server/protocol/sandbox-denies-every-change", func(ctx contex
 	Expect(c.Shows(ctx, state)).To(be(before), "the folder")
 })
 
+var _ = rule("exec-server/protocol/sandbox-holds-on-a-terminal", func(ctx context.Context, t *server) {
+	c := t.ConnectIn(ctx, "mkdir open")
+	c.Run(ctx, within(t.ReadOnly(t.Writable("open")), t.Terminal("echo >open/inside; echo >outside")))
+
+	Expect(c.Names(ctx)).To(be("open open/inside"), "the files, when only open is writable")
+})
+
 var _ = rule("exec-server/protocol/sandbox-allows-writable-trees", func(ctx context.Context, t *server) {
 	c := t.ConnectIn(ctx, "mkdir open open2; ln -s ../open2 open/link")
 	byRoots := t.ReadOnly(execwire.Special("project_roots", execwire.AccessWrite))
@@ -120,29 +127,58 @@ var _ = rule("exec-server/protocol/sandbox-limits-reads", func(ctx context.Conte
 var _ = rule("exec-server/protocol/sandbox-is-never-weakened", func(ctx context.Context, t *server) {
 	c := t.ConnectIn(ctx, "mkdir -p open/inner; printf kept >open/inner/file")
 	c.Confined(ctx, t.ReadOnly(t.Writable("open")), "true")
-	for access, readable := range map[execwire.Access]string{execwire.AccessRead: "kept", execwire.AccessDeny: ""} {
-		params := within(t.ReadOnly(t.Writable("open"), execwire.Tree(t.URI("open/inner"), access)), t.Shell("cat open/inner/file; echo lost >open/inner/file"))
+	glob := execwire.SandboxEntry{Path: execwire.SandboxPath{Type: "glob_pattern", Pattern: t.Work + "/open/inner/f*"}, Access: execwire.AccessDeny}
+	for _, exception := range []struct {
+		what     string
+		entry    execwire.SandboxEntry
+		readable string
+	}{
+		{"a read entry", execwire.Tree(t.URI("open/inner"), execwire.AccessRead), "kept"},
+		{"a deny entry", execwire.Tree(t.URI("open/inner"), execwire.AccessDeny), ""}, {"a denied glob", glob, ""},
+	} {
+		params := within(t.ReadOnly(t.Writable("open"), exception.entry), t.Shell("cat open/inner/file; echo lost >open/inner/file"))
 		if c.Answered(ctx, execwire.MethodStart, params).isResult() {
-			Expect(c.Child(params.ProcessID).Finish(ctx).Output(execwire.Stdout)).To(be(readable), "what was read under a %s entry", access)
+			Expect(c.Child(params.ProcessID).Finish(ctx).Output(execwire.Stdout)).To(be(exception.readable), "what was read under %s", exception.what)
 		}
-		Expect(c.Shows(ctx, "cat open/inner/file")).To(be("kept"), "the file under a %s entry", access)
+		Expect(c.Shows(ctx, "cat open/inner/file")).To(be("kept"), "the file under %s", exception.what)
 	}
 })
 
-var _ = rule("exec-server/protocol/sandbox-restricts-the-network", func(ctx context.Context, t *server) {
-	c, site := t.Connect(ctx), t.NewSite(nil)
+// Dialling is the params of a process that connects to the site, past any proxy.
+func (c *client) Dialling(ctx context.Context, to *site) execwire.StartParams {
 	if c.Shows(ctx, "command -v bash") == "" {
-		t.NotApplicable("the target's children have no bash, which the case connects with")
+		c.t.NotApplicable("the target's children have no bash, which the case connects with")
 	}
 	// Bash reads a user's startup files when its stdin is a socket.
-	const connect = `bash --norc -c "exec 3<>/dev/tcp/127.0.0.1/$1" </dev/null`
-	open := t.ReadOnly()
-	open.Permissions.Network = "enabled"
+	return c.t.Shell(`bash --norc -c "exec 3<>/dev/tcp/127.0.0.1/$1" </dev/null`, fmt.Sprint(to.Port))
+}
 
-	c.Confined(ctx, t.ReadOnly(), connect, fmt.Sprint(site.Port))
+var _ = rule("exec-server/protocol/sandbox-restricts-the-network", func(ctx context.Context, t *server) {
+	c, site := t.Connect(ctx), t.NewSite(nil)
+	dialling, anyFile, open := c.Dialling(ctx, site), t.ReadOnly(), t.ReadOnly()
+	anyFile.Permissions.FileSystem, open.Permissions.Network = &execwire.FileSystem{Type: "unrestricted"}, "enabled"
+
+	c.Run(ctx, within(t.ReadOnly(), dialling))
 	Expect(site.Connections(ctx)).To(be(0), "connections from a process whose network is restricted")
-	c.Confined(ctx, open, connect, fmt.Sprint(site.Port))
+	c.Run(ctx, withID(shortID(), within(anyFile, dialling)))
+	Expect(site.Connections(ctx)).To(be(0), "connections from a process whose network is restricted, and whose files are not")
+	c.Run(ctx, withID(shortID(), within(open, dialling)))
 	Expect(site.Connections(ctx)).To(be(1), "connections from a process whose network is enabled")
+})
+
+var _ = rule("exec-server/protocol/enforced-proxy-is-the-only-way-out", func(ctx context.Context, t *server) {
+	c, site := t.Connect(ctx), t.NewSite(nil)
+	dialling := c.Dialling(ctx, site)
+	if c.Run(ctx, dialling); site.Connections(ctx) != 1 {
+		t.Unmet("a process with no sandbox did not connect to the case's listener")
+	}
+	params := withID(shortID(), within(t.ReadOnly(), dialling))
+	params.NetworkProxy, params.EnforceManagedNetwork = new(listing()), true
+	if c.Answered(ctx, execwire.MethodStart, params).isResult() {
+		c.Child(params.ProcessID).Finish(ctx)
+	}
+
+	Expect(site.Connections(ctx)-1).To(be(0), "connections that went round the proxy")
 })
 
 var _ = rule("exec-server/protocol/sandbox-keeps-the-basics", func(ctx context.Context, t *server) {
@@ -206,21 +242,38 @@ var _ = rule("exec-server/protocol/sandbox-holds-for-file-methods", func(ctx con
 	for _, change := range changes {
 		Expect(c.Call(ctx, change.method, under(sandbox, change.params))).To(beAnError(), "outside the writable tree")
 	}
-	Expect(c.Call(ctx, execwire.MethodCopy, under(sandbox, t.Copying("file", "open/copy")))).To(succeed(), "into the writable tree")
+	for _, change := range []call{
+		{execwire.MethodCopy, t.Copying("file", "open/copy")}, {execwire.MethodWriteFile, t.Writing("open/written", "")},
+		{execwire.MethodCreateDirectory, t.At("open/made")}, {execwire.MethodRemove, t.At("open/link")},
+	} {
+		Expect(c.Call(ctx, change.method, under(sandbox, change.params))).To(succeed(), "inside the writable tree")
+	}
 	Expect(c.Call(ctx, execwire.MethodWriteFile, t.Writing("free", ""))).To(succeed(), "with no sandbox")
-	Expect(c.Names(ctx)+": "+c.Shows(ctx, "cat file")).To(be("file free open open/copy open/link: kept"), "the files, and the contents of the first")
+	Expect(c.Names(ctx)+": "+c.Shows(ctx, "cat file")).To(be("file free open open/copy open/made open/written: kept"), "the files, and the contents of the first")
 })
 
 var _ = rule("exec-server/protocol/sandbox-hides-files-from-methods", func(ctx context.Context, t *server) {
 	c, sandbox := t.ConnectIn(ctx, twoTrees), t.Narrow("shown")
 	sandbox.Permissions.FileSystem.Entries[1].Access = execwire.AccessWrite
+	looks := func(tree string) []call {
+		return []call{{execwire.MethodReadFile, t.At(tree + "/file")}, {execwire.MethodGetMetadata, t.At(tree + "/file")}, {execwire.MethodReadDirectory, t.At(tree)}}
+	}
 
-	Expect(c.Call(ctx, execwire.MethodReadFile, under(sandbox, t.At("shown/file")))).To(succeed(), "inside the listed tree")
-	for _, look := range []call{
-		{execwire.MethodReadFile, t.At("hidden/file")}, {execwire.MethodReadFile, t.At("shown/link")}, {execwire.MethodOpen, t.Opening("h", "hidden/file", "")},
-		{execwire.MethodGetMetadata, t.At("hidden/file")}, {execwire.MethodReadDirectory, t.At("hidden")}, {execwire.MethodCopy, t.Copying("hidden/file", "shown/copy")},
-	} {
+	for _, look := range append(looks("shown"), call{execwire.MethodWalk, t.Walking("shown")}) {
+		Expect(c.Call(ctx, look.method, under(sandbox, look.params))).To(succeed(), "inside the listed tree")
+	}
+	for _, look := range append(looks("hidden"), []call{
+		{execwire.MethodReadFile, t.At("shown/link")}, {execwire.MethodOpen, t.Opening("h", "hidden/file", "")}, {execwire.MethodCopy, t.Copying("hidden/file", "shown/copy")},
+	}...) {
 		Expect(c.Call(ctx, look.method, under(sandbox, look.params))).To(beAnError(), "outside the listed tree")
+	}
+	// A walk may report what it cannot read within its result.
+	if walk := c.Answered(ctx, execwire.MethodWalk, under(sandbox, t.Walking("hidden"))); walk.isResult() {
+		Expect(walk).To(haveResult(`{"entries":[]}`), "outside the listed tree")
+	}
+	if c.Advertises("fsMetadataBatch") {
+		batch := execwire.MetadataBatchParams{Paths: []execwire.FileURI{t.URI("shown/file"), t.URI("hidden/file")}, Sandbox: sandbox}
+		Expect(c.Call(ctx, execwire.MethodGetMetadataBatch, batch)).To(haveResult(`{"results":[{"Ok":{}},{"Err":{}}]}`), "a path inside the listed tree, and one outside")
 	}
 })
 

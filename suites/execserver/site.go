@@ -3,6 +3,7 @@ package execserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -76,6 +77,9 @@ func (s *site) noteConnection(conn net.Conn, state http.ConnState) {
 
 // URL is the address of a path.
 func (s *site) URL(path string) string { return "http://" + s.Address + path }
+
+// ByName is Address with localhost, which a proxy's lists take for another host.
+func (s *site) ByName() string { return fmt.Sprint("localhost:", s.Port) }
 
 // Visits are the requests so far.
 func (s *site) Visits() []visit {

@@ -67,9 +67,11 @@ var _ = rule("exec-server/protocol/walk-keeps-its-limits", func(ctx context.Cont
 })
 
 var _ = rule("exec-server/protocol/walk-survives-link-cycles", func(ctx context.Context, t *server) {
-	c := t.ConnectIn(ctx, "mkdir a; : >a/f; ln -s .. a/up")
+	// Pruning leaves the link as the only way into the hidden directory.
+	c := t.ConnectIn(ctx, "mkdir a .h; : >a/f; : >.h/g; ln -s .. a/up; ln -s ../.h a/aside")
 
-	Expect(c.Walk(ctx, func(o *execwire.WalkOptions) { o.FollowDirectorySymlinks = true })).To(be(whole("a/", "a/f", "a/up/")), "a tree in which a/up links to the root")
+	Expect(c.Walk(ctx, func(o *execwire.WalkOptions) { o.FollowDirectorySymlinks, o.PruneHiddenDirectories = true, true })).
+		To(be(whole(".h/", "a/", "a/aside/", "a/aside/g", "a/f", "a/up/")), "a tree in which a/up links to the root, and a/aside to the pruned .h")
 })
 
 // Watching is the params of fs/watchMissing.

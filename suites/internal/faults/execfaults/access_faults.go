@@ -120,6 +120,12 @@ var remoteFaults = []fault{
 	})},
 	{"protocol/relay-clients-are-validated", "reads only the status", trusting(http.StatusOK)},
 	{"protocol/relay-clients-are-validated", "lets a client in when the registry fails", trusting(http.StatusForbidden)},
+	{"protocol/relay-clients-are-validated", "refuses only on valid false", hooks{remote: remoteHooks{answered: func(word string, _ *int, body *message) {
+		if word == "validate" {
+			defaulting("valid", "true")(nil, body)
+		}
+	}}}},
+	{"protocol/relay-clients-are-validated", "bears no key", onPost("validate", func(header http.Header, _ *message) { header.Del("Authorization") })},
 	{"protocol/relay-clients-are-validated", "leaves out the client's key", onPost("validate", func(_ http.Header, body *message) {
 		body.set("harness_public_key.x25519_public_key", "")
 	})},

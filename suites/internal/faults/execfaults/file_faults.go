@@ -37,6 +37,12 @@ func resolving(at string) func(*link, *message) {
 	}
 }
 
+func truncating(at string) func(*link, *message) {
+	return func(_ *link, m *message) { _ = os.Truncate(m.localPath(at), 0) }
+}
+
+func unlinking(_ *link, m *message) { _ = os.Remove(m.localPath("params.path")) }
+
 // printing copies a part of each request of a method to stderr.
 func printing(method, path string) hooks {
 	return onRequest(method, func(_ *link, m *message) { fmt.Fprintln(os.Stderr, method, m.get(path)) })
@@ -59,13 +65,14 @@ var fileFaults = []fault{
 	{"protocol/files-keep-their-bytes", "reads files as text", onReply(readFile, func(_ *link, m *message) {
 		m.set("result.dataBase64", encoded(strings.ToValidUTF8(string(decoded(m.get("result.dataBase64").Str)), "?")))
 	})},
+	{"protocol/write-keeps-modes-and-links", "puts a new file in the old one's place", onRequest(writeFile, when("/tool", unlinking))},
+	{"protocol/write-keeps-modes-and-links", "puts a file in the link's place", onRequest(writeFile, when("/link", unlinking))},
+	{"protocol/write-keeps-modes-and-links", "reads through no link", onRequest(readFile, setting("params.followSymlinks", "false"))},
 	{"protocol/file-paths-are-uris", "decodes twice", onRequest(readFile, replacing("%2541", "%41"))},
 	{"protocol/file-paths-are-uris", "takes a plain path", onRequest(readFile, replacing(`"path":"/`, `"path":"file:///`))},
 	{"protocol/missing-file-is-not-found", "has one code for all failures", onError(execwire.CodeNotFound, refusing(internalError))},
 	{"protocol/only-files-can-be-read", "waits for a FIFO's writer", onRequest(readFile, when("/fifo", dropping))},
-	{"protocol/bad-base64-writes-nothing", "truncates before it decodes", onRequest(writeFile, when("!*", func(_ *link, m *message) {
-		_ = os.Truncate(m.localPath("params.path"), 0)
-	}))},
+	{"protocol/bad-base64-writes-nothing", "truncates before it decodes", onRequest(writeFile, when("!*", truncating("params.path")))},
 	{"protocol/create-directory-makes-parents", "is not recursive by default", onRequest(execwire.MethodCreateDirectory, defaulting("params.recursive", "false"))},
 	{"protocol/create-directory-makes-parents", "is always recursive", onRequest(execwire.MethodCreateDirectory, removing("params.recursive"))},
 	{"protocol/metadata-describes-the-target", "counts in seconds", onReply(metadata, func(_ *link, m *message) {
@@ -73,6 +80,7 @@ var fileFaults = []fault{
 	})},
 	{"protocol/metadata-describes-the-target", "never sees a link", onRequest(metadata, resolving("params.path"))},
 	{"protocol/links-can-be-refused", "checks only the last name", onRequest(writeFile, when("/through/", removing("params.followSymlinks")))},
+	{"protocol/links-can-be-refused", "refuses every write with the flag", onRequest(writeFile, when("followSymlinks", refusing(invalidRequest)))},
 	{"protocol/metadata-batch-keeps-order", "leaves out what is missing", onReply(execwire.MethodGetMetadataBatch, removing("result.results.1"))},
 	{"protocol/canonicalize-resolves-links", "returns what it was given", onReply(execwire.MethodCanonicalize, func(_ *link, m *message) {
 		m.set("result.path", m.request.get("params.path").Str)
@@ -85,21 +93,34 @@ var fileFaults = []fault{
 	{"protocol/walk-survives-link-cycles", "goes round again", onReply(walk, func(_ *link, m *message) {
 		m.set("result.entries.-1", execwire.WalkEntry{Path: execwire.FileURI(m.request.get("params.path").Str + "/a/up/a"), Kind: "directory"})
 	})},
+	{"protocol/walk-survives-link-cycles", "lists a link but never enters it", onReply(walk, func(_ *link, m *message) {
+		m.setRaw("result.entries", m.get(`result.entries.#(path!%"*/aside/*")#`).Raw)
+	})},
 	{"protocol/remove-is-recursive-by-default", "is always recursive", onRequest(remove, removing("params.recursive"))},
 	{"protocol/remove-is-recursive-by-default", "does not force by default", onRequest(remove, defaulting("params.force", "false"))},
 	{"protocol/remove-spares-link-targets", "follows the link", onRequest(remove, resolving("params.path"))},
+	{"protocol/remove-spares-link-targets", "takes a dangling link for a missing path", onRequest(remove, when("/dangling", answering(`{}`)))},
+	{"protocol/copy-takes-files-and-trees", "takes tree2 to be inside tree", onRequest(copying, func(l *link, m *message) {
+		if strings.HasPrefix(m.localPath("params.destinationPath"), m.localPath("params.sourcePath")) {
+			l.refuse(m, invalidRequest)
+		}
+	})},
 	{"protocol/copy-takes-files-and-trees", "loses modes", onReply(copying, func(_ *link, m *message) {
 		_ = os.Chmod(filepath.Join(m.request.localPath("params.destinationPath"), "deep", "tool"), 0o600)
 	})},
 	{"protocol/copy-refuses-endless-trees", "is always recursive", onRequest(copying, setting("params.recursive", "true"))},
-	{"protocol/copy-onto-itself-keeps-file", "compares only the names", onRequest(copying, when("hard-link", func(_ *link, m *message) {
-		_ = os.Truncate(m.localPath("params.destinationPath"), 0)
-	}))},
+	{"protocol/copy-onto-itself-keeps-file", "compares only the names", onRequest(copying, when("hard-link", truncating("params.destinationPath")))},
 	{"protocol/blocks-are-read-by-offset", "keeps offsets in 32 bits", onRequest(readBlock, func(_ *link, m *message) {
 		m.set("params.offset", uint32(m.get("params.offset").Uint()))
 	})},
 	{"protocol/blocks-are-read-by-offset", "never says eof", onReply(readBlock, setting("result.eof", "false"))},
 	{"protocol/blocks-are-written-by-offset", "ignores the offset", onRequest(writeBlock, setting("params.offset", "0"))},
+	{"protocol/handle-keeps-its-file", "opens the path anew for each block", onReply(readBlock, func(l *link, m *message) {
+		path, _ := execwire.FileURI(l.all(open, "params.path")).Path()
+		data, _ := os.ReadFile(path)
+		m.set("result.chunk", encoded(string(data[:min(len(data), int(m.request.get("params.len").Int()))])))
+	})},
+	{"protocol/handle-ids-are-exclusive", "empties the file before it looks at the id", onRequest(open, when(`"replace"`, truncating("params.path")))},
 	{"protocol/handle-ids-are-exclusive", "accepts an id twice", forgiving(open, `{"handleId":"h"}`)},
 	{"protocol/handle-ids-are-exclusive", "never closes", onRequest(execwire.MethodClose, answering(`{}`))},
 	{"protocol/handles-belong-to-their-connection", "shares handles", forgiving(readBlock, `{"chunk":"MDE=","eof":false}`)},

@@ -2,10 +2,8 @@ package execfaults
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 
@@ -33,6 +31,11 @@ var httpFaults = []fault{
 	{"protocol/http-redirect-drops-credentials", "repeats the request as it was", onRequest(fetch, followWithCredentials)},
 	{"protocol/bad-http-request-is-refused", "reads file URLs", onRequest(fetch, when("file://", answering(`{"status":200,"headers":[],"bodyBase64":""}`)))},
 	{"protocol/http-failure-is-an-error", "returns half a body", onReply(fetch, when("response body", answering(`{"status":200,"headers":[],"bodyBase64":"aGFsZg=="}`)))},
+	{"protocol/http-failure-is-an-error", "times only the wait for headers", onRequest(fetch, when("/endless", removing("params.timeoutMs")))},
+	{"protocol/http-body-is-streamed", "gives every stream the status 200", onReply(fetch, setting("result.status", "200"))},
+	{"protocol/http-body-is-streamed", "has one count for all streams", onNotification(delta, func(l *link, m *message) {
+		m.set("params.seq", len(l.values(delta, "params.seq")))
+	})},
 	{"protocol/http-body-is-streamed", "counts from 0", onNotification(delta, func(_ *link, m *message) { m.set("params.seq", m.get("params.seq").Int()-1) })},
 	{"protocol/cut-http-stream-says-so", "just ends it", onNotification(delta, setting("params.error", "null"))},
 	{"protocol/http-stream-ids-are-exclusive", "accepts the id again", forgiving(fetch, `{"status":200,"headers":[],"bodyBase64":""}`)},
@@ -83,61 +86,6 @@ func pretendToClose(l *link, m *message) {
 	l.tellClient(`{"method":%q,"params":{"processId":%q,"seq":3}}`, closed, m.processID())
 }
 
-// tapped puts a relay in front of each proxy whose address a child prints. It may
-// change what passes in either direction.
-func tapped(edit func(r *relay, data string) string) hooks {
-	return onNotification(output, func(l *link, m *message) {
-		address, err := url.Parse(strings.TrimSpace(string(decoded(m.get("params.chunk").Str))))
-		if err != nil || address.Scheme != "http" {
-			return
-		}
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return
-		}
-		m.set("params.chunk", encoded("http://"+listener.Addr().String()+"\n"))
-		pump := func(from, to net.Conn) {
-			_, _ = io.Copy(editor{to, func(data string) string { return edit(l.relay, data) }}, from)
-			_ = to.Close()
-		}
-		go func() {
-			for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-				if upstream, err := net.Dial("tcp", address.Host); err == nil {
-					go pump(client, upstream)
-					go pump(upstream, client)
-				}
-			}
-		}()
-	})
-}
-
-type editor struct {
-	to   io.Writer
-	edit func(string) string
-}
-
-func (e editor) Write(data []byte) (int, error) {
-	_, err := io.WriteString(e.to, e.edit(string(data)))
-	return len(data), err
-}
-
-func rewritingTraffic(old, replacement string) hooks {
-	return tapped(func(_ *relay, data string) string { return strings.ReplaceAll(data, old, replacement) })
-}
-
-// overhearing notes, for other hooks, the lines of a proxy's traffic that hold some text.
-func overhearing(text string, h hooks) hooks {
-	h.outbound = tapped(func(r *relay, data string) string {
-		for line := range strings.Lines(data) {
-			if strings.Contains(line, text) {
-				r.note(line)
-			}
-		}
-		return data
-	}).outbound
-	return h
-}
-
 var proxyFaults = []fault{
 	{"protocol/proxy-is-in-the-environment", "keeps the client's NO_PROXY", onProxied(prefixingScript(`NO_PROXY='*'; `))},
 	{"protocol/proxy-denies-by-default", "takes an empty list to allow all", onProxied(setting(proxy+".domains", `{"*":"allow"}`))},
@@ -147,11 +95,25 @@ var proxyFaults = []fault{
 		}
 	})},
 	{"protocol/proxy-tunnels-to-listed-hosts", "ignores the allow list", onProxied(removing(proxy + ".domains"))},
+	{"protocol/proxy-matches-whole-hosts", "compares the ends of names", onProxied(replacing(`"host":`, `"localhost":`))},
+	{"protocol/proxy-is-not-misled-by-host", "judges a request by its Host header", rewritingTraffic("GET http://localhost:", "GET http://127.0.0.1:")},
+	{"protocol/proxy-is-not-misled-by-host", "judges a tunnel by its Host header", rewritingTraffic("CONNECT localhost:", "CONNECT 127.0.0.1:")},
+	{"protocol/all-proxy-keeps-the-policy", "has a SOCKS5 listener with no policy", fronted("socks5h", serveOpenSOCKS)},
+	{"protocol/all-proxy-keeps-the-policy", "names a listener that serves nobody", fronted("socks5h", func(_ *relay, client net.Conn, _ string) { _ = client.Close() })},
 	{"protocol/proxy-judges-plain-http", "forwards to any host", onProxied(setting(proxy+".domains", allowAll))},
 	{"protocol/proxy-judges-plain-http", "drops the query", rewritingTraffic("?b=c", "")},
 	{"protocol/proxy-deny-list-wins", "reads the allow list first", onProxied(setting(proxy+".domains", allowAll))},
 	{"protocol/proxy-protects-local-addresses", "lets * cover them", onProxied(setting(proxy+".allowLocalBinding", "true"))},
 	{"protocol/limited-proxy-only-reads", "ignores the mode", onProxied(setting(proxy+".mode", `"full"`))},
+	{"protocol/limited-proxy-only-reads", "refuses only POST", rewritingTraffic("DELETE ", "GET ")},
+	{"protocol/limited-proxy-only-reads", "judges only the first request of a connection", tapped(func(_ *relay, data string) string {
+		if fields := strings.Fields(data); len(fields) > 1 && strings.HasSuffix(fields[1], "/again") {
+			if response, err := http.Post(fields[1], "", nil); err == nil {
+				_ = response.Body.Close()
+			}
+		}
+		return data
+	})},
 	{"protocol/proxy-decisions-are-notified", "notifies only denials", onNotification(decision, when(`"decision":"allow"`, dropping))},
 	{"protocol/proxy-refusal-names-its-cause", "gives one cause for all", rewritingTraffic("blocked-by-denylist", "blocked-by-allowlist")},
 	{"protocol/proxy-asks-the-client", "takes ask for allow", onAnswer(replacing(`"ask"`, `"allow"`))},

@@ -21,6 +21,7 @@ var sandboxFaults = []fault{
 	{"protocol/sandbox-denies-every-change", "leaves the cwd writable", onSandboxed(func(_ *link, m *message) {
 		m.set(entries+".-1", execwire.Tree(execwire.FileURI(m.get("params.cwd").Str), execwire.AccessWrite))
 	})},
+	{"protocol/sandbox-holds-on-a-terminal", "confines only what has pipes", onSandboxed(when(`"tty":true`, removing("params.sandbox")))},
 	{"protocol/sandbox-allows-writable-trees", "compares paths as text", onSandboxed(when(`/open"`, func(_ *link, m *message) {
 		m.set(entries+".-1", execwire.Tree(execwire.FileURI(m.get("params.cwd").Str+"/open2"), execwire.AccessWrite))
 	}))},
@@ -29,8 +30,14 @@ var sandboxFaults = []fault{
 	{"protocol/sandbox-guards-modes-by-tree", "forbids chmod everywhere", onSandboxed(removing(entries + ".1"))},
 	{"protocol/sandbox-limits-reads", "can always read everything", onSandboxed(replacing(`"minimal"`, `"root"`))},
 	{"protocol/sandbox-is-never-weakened", "drops the entry that it cannot enforce", onSandboxed(removing(entries + ".2"))},
+	{"protocol/sandbox-is-never-weakened", "ignores globs", onSandboxed(when("glob_pattern", removing(entries+".2")))},
+	{"protocol/sandbox-restricts-the-network", "has no sandbox when no file is guarded", onSandboxed(when(`"unrestricted"`, removing("params.sandbox")))},
 	{"protocol/sandbox-restricts-the-network", "leaves the network open", onSandboxed(setting("params.sandbox.permissions.network", `"enabled"`))},
 	{"protocol/sandbox-restricts-the-network", "never has a network", onSandboxed(setting("params.sandbox.permissions.network", `"restricted"`))},
+	{"protocol/enforced-proxy-is-the-only-way-out", "opens the network for the proxy's sake", onSandboxed(func(_ *link, m *message) {
+		m.remove("params.enforceManagedNetwork")
+		m.set("params.sandbox.permissions.network", "enabled")
+	})},
 	{"protocol/sandbox-keeps-the-basics", "loses the variables", onSandboxed(removing("params.env.GIVEN"))},
 	{"protocol/sandbox-ends-with-its-request", "has confined itself", onRequest(start, func(l *link, m *message) {
 		for _, sandbox := range l.values(start, "params.sandbox") {
@@ -43,7 +50,11 @@ var sandboxFaults = []fault{
 	{"protocol/sandbox-path-may-end-in-a-slash", "crashes", onSandboxed(when(`/open/"`, hangingUp))},
 	{"protocol/sandbox-holds-for-file-methods", "forgets it for fs/remove", onRequest(remove, removing("params.sandbox"))},
 	{"protocol/sandbox-holds-for-file-methods", "checks only the name", onRequest(writeFile, when("/open/", removing("params.sandbox")))},
+	{"protocol/sandbox-holds-for-file-methods", "writes nothing under it", onRequest(writeFile, when(`"sandbox"`, refusing(invalidRequest)))},
 	{"protocol/sandbox-hides-files-from-methods", "forgets it for fs/getMetadata", onRequest(metadata, removing("params.sandbox"))},
+	{"protocol/sandbox-hides-files-from-methods", "forgets it for fs/walk", onRequest(walk, removing("params.sandbox"))},
+	{"protocol/sandbox-hides-files-from-methods", "forgets it for a batch", onRequest(execwire.MethodGetMetadataBatch, removing("params.sandbox"))},
+	{"protocol/sandbox-hides-files-from-methods", "lists nothing under it", onRequest(execwire.MethodReadDirectory, refusing(invalidRequest))},
 	{"teardown/terminate-reaches-into-the-sandbox", "signals only what ignores it", onRequest(terminate, answering(`{"running":true}`))},
 
 	{"privacy/sandbox-denial-has-no-payload", "logs the output", logging(deniedLog, "output", output, "params.chunk")},
