@@ -94,3 +94,9 @@ func (c *Call) Result(ctx context.Context, into any) error {
 	}
 	return nil
 }
+
+func resultOf[T any](ctx context.Context, call *Call) (T, error) {
+	var result T
+	err := call.Result(ctx, &result)
+	return result, err
+}

@@ -20,12 +20,6 @@ func (f Files) at(path string) execwire.PathParams {
 	return execwire.PathParams{Path: execwire.FileURIOf(path), Sandbox: f.sandbox}
 }
 
-func resultOf[T any](ctx context.Context, call *Call) (T, error) {
-	var result T
-	err := call.Result(ctx, &result)
-	return result, err
-}
-
 // Read returns a file's contents.
 func (f Files) Read(ctx context.Context, path string) ([]byte, error) {
 	contents, err := resultOf[execwire.FileContents](ctx, f.conn.Send(execwire.MethodReadFile, f.at(path)))

@@ -35,18 +35,15 @@ func (c *Conn) Process(id string) *Process { return &Process{ID: id, conn: c} }
 
 // Write sends input under a fresh write id, and returns the server's status.
 func (p *Process) Write(ctx context.Context, data []byte, options ...Option) (string, error) {
-	var result execwire.WriteResult
 	params := execwire.WriteParams{ProcessID: p.ID, Data: data, WriteID: rand.Text()}
-	err := p.conn.Send(execwire.MethodWrite, params, options...).Result(ctx, &result)
+	result, err := resultOf[execwire.WriteResult](ctx, p.conn.Send(execwire.MethodWrite, params, options...))
 	return result.Status, err
 }
 
 // Read asks for retained output. It fills in the process id.
 func (p *Process) Read(ctx context.Context, params execwire.ReadParams, options ...Option) (execwire.ReadResult, error) {
-	var result execwire.ReadResult
 	params.ProcessID = p.ID
-	err := p.conn.Send(execwire.MethodRead, params, options...).Result(ctx, &result)
-	return result, err
+	return resultOf[execwire.ReadResult](ctx, p.conn.Send(execwire.MethodRead, params, options...))
 }
 
 // Interrupt asks for SIGINT.
@@ -57,8 +54,8 @@ func (p *Process) Interrupt(ctx context.Context, options ...Option) error {
 
 // Terminate asks for the process to be killed, and returns whether it was running.
 func (p *Process) Terminate(ctx context.Context, options ...Option) (bool, error) {
-	var result execwire.TerminateResult
-	err := p.conn.Send(execwire.MethodTerminate, execwire.TerminateParams{ProcessID: p.ID}, options...).Result(ctx, &result)
+	params := execwire.TerminateParams{ProcessID: p.ID}
+	result, err := resultOf[execwire.TerminateResult](ctx, p.conn.Send(execwire.MethodTerminate, params, options...))
 	return result.Running, err
 }
 
