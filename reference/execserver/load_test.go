@@ -5,13 +5,17 @@ package execserver_test
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +28,7 @@ import (
 	"github.com/peerproof/peerproof/reference/execserver"
 	"github.com/peerproof/peerproof/reference/internal/otlp"
 	"github.com/peerproof/peerproof/spec/execwire"
+	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
 
 // underLoad measures while the server is still up, so that Close cannot hide a leak.
@@ -89,13 +94,16 @@ func TestLoad500LiveProcessesOver50Sessions(t *testing.T) {
 	})
 }
 
+// runShortOnes gives each a third of the 30 s for which an export is tried.
 func runShortOnes(t *testing.T, conn *orchestrator.Conn, count int) {
 	for id := range count {
-		process, err := conn.Start(t.Context(), command(id, "echo", fmt.Sprint(id)))
-		if err != nil {
-			t.Fatal(err)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		var done orchestrator.Notified
+		process, err := conn.Start(ctx, command(id, "echo", fmt.Sprint(id)))
+		if err == nil {
+			done, err = process.Wait(ctx)
 		}
-		if done, err := process.Wait(t.Context()); err != nil || done.Output() != fmt.Sprintln(id) {
+		if cancel(); err != nil || done.Output() != fmt.Sprintln(id) {
 			t.Fatalf("process %d: %q, %v", id, done.Output(), err)
 		}
 	}
@@ -106,10 +114,10 @@ func TestLoad10000ShortProcesses(t *testing.T) {
 }
 
 func TestLoad1GiBToASlowReaderInFlatMemory(t *testing.T) {
+	server := execserver.New(execserver.Options{SessionLifetime: time.Millisecond})
+	defer server.Close()
 	steady.Across(t, func(t *testing.T) {
 		const total, flat = 1 << 30, 16 << 20
-		server := execserver.New(execserver.Options{})
-		defer server.Close()
 		// An unbuffered pipe, and a reader that stops to collect garbage, are always behind the child.
 		stdin, requests := io.Pipe()
 		replies, stdout := io.Pipe()
@@ -134,45 +142,64 @@ func TestLoad1GiBToASlowReaderInFlatMemory(t *testing.T) {
 
 func TestLoad200ResumesLoseAndRepeatNothing(t *testing.T) {
 	underLoad(t, execserver.Options{SessionLifetime: 5 * time.Second}, func(t *testing.T, url string) {
-		// Each line of input releases a burst, so the child never outruns the retention.
+		// Each line in the FIFO releases a burst, so the child never outruns the retention.
 		const rounds, burst = 200, 20_000
+		fifo := filepath.Join(t.TempDir(), "fifo")
+		err := syscall.Mkfifo(fifo, 0o600)
+		gate, openErr := os.OpenFile(fifo, os.O_RDWR, 0)
+		if err = errors.Join(err, openErr); err != nil {
+			t.Fatal(err)
+		}
+		defer gate.Close()
 		random, conn := rand.New(rand.NewPCG(1, 2)), session(t, url)
-		if _, err := conn.Start(t.Context(), command("p", "sh", "-c", `while read from to; do seq $from $to; done`)); err != nil {
+		if _, err := conn.Start(t.Context(), command("p", "sh", "-c", `while read from to; do seq $from $to; done <"$0"`, fifo)); err != nil {
 			t.Fatal(err)
 		}
 		var want, got strings.Builder
-		var after uint64
-		take := func(chunks []execwire.Chunk) {
-			for _, chunk := range chunks {
-				if chunk.Seq == after+1 {
-					got.Write(chunk.Data)
-					after++
-				}
+		var next int
+		release := func() {
+			fmt.Fprintln(gate, next, next+burst-1)
+			for end := next + burst; next < end; next++ {
+				fmt.Fprintln(&want, next)
 			}
 		}
+		// taken is the last seq that we have, and notified the last that any connection was told.
+		var taken, notified uint64
+		take := func(chunk execwire.Chunk) {
+			if taken++; chunk.Seq != taken {
+				t.Fatalf("seq %d came in the place of %d", chunk.Seq, taken)
+			}
+			got.Write(chunk.Data)
+		}
 		for round := range rounds {
-			if _, err := conn.Process("p").Write(t.Context(), fmt.Appendln(nil, round*burst, (round+1)*burst-1)); err != nil {
-				t.Fatal(err)
-			}
-			for n := range burst {
-				fmt.Fprintln(&want, round*burst+n)
-			}
-			enough := after + random.Uint64N(8)
-			notified, _ := conn.Process("p").Await(t.Context(), func(n orchestrator.Notified) bool {
+			release()
+			enough := taken + random.Uint64N(8)
+			seen, _ := conn.Process("p").Await(t.Context(), func(n orchestrator.Notified) bool {
 				return len(n.Chunks) > 0 && n.Chunks[len(n.Chunks)-1].Seq > enough
 			})
 			conn.Close()
-			take(notified.Chunks)
+			release() // So there is always output that the old connection did not get.
+			for _, chunk := range seen.Chunks {
+				if chunk.Seq <= notified {
+					t.Fatalf("round %d: seq %d was notified again", round, chunk.Seq)
+				}
+				// A read may have returned it already.
+				if notified = chunk.Seq; chunk.Seq > taken {
+					take(chunk)
+				}
+			}
 
 			old := conn
 			conn = open(t, url)
 			err := conn.Resume(t.Context(), old.SessionID())
 			for err == nil && got.Len() < want.Len() {
 				var page execwire.ReadResult
-				if page, err = conn.Process("p").Read(t.Context(), execwire.ReadParams{AfterSeq: after, WaitMs: 30_000}); len(page.Chunks) == 0 || page.Chunks[0].Seq != after+1 {
-					t.Fatalf("round %d: nothing follows seq %d: %v", round, after, err)
+				if page, err = conn.Process("p").Read(t.Context(), execwire.ReadParams{AfterSeq: taken, WaitMs: 30_000}); len(page.Chunks) == 0 {
+					t.Fatalf("round %d: nothing follows seq %d: %v", round, taken, err)
 				}
-				take(page.Chunks)
+				for _, chunk := range page.Chunks {
+					take(chunk)
+				}
 			}
 			if err != nil || got.String() != want.String() {
 				t.Fatalf("round %d: %d bytes of %d, %v", round, got.Len(), want.Len(), err)
@@ -184,7 +211,7 @@ func TestLoad200ResumesLoseAndRepeatNothing(t *testing.T) {
 }
 
 // The collector answers nothing until the load is over, so a request that waited for
-// it could never finish. There are more records than the exporters' queues hold.
+// it would miss its deadline. There are more records than the exporters' queues hold.
 func TestLoadAStuckOrAbsentCollectorDelaysNoRequest(t *testing.T) {
 	for _, state := range []string{"stuck", "down"} {
 		c := collector.Start(t)
@@ -198,14 +225,45 @@ func TestLoadAStuckOrAbsentCollectorDelaysNoRequest(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		server := execserver.New(execserver.Options{TracerProvider: providers.Traces, LoggerProvider: providers.Logs})
-		web := httptest.NewServer(server)
-		runShortOnes(t, session(t, web.URL), 3000)
-		if state == "stuck" && len(c.Requests()) == 0 {
-			t.Error("nothing was exported, so nothing was stuck")
-		}
-		server.Close()
-		web.Close()
+		options := shortLived
+		options.TracerProvider, options.LoggerProvider = providers.Traces, providers.Logs
+		underLoad(t, options, func(t *testing.T, url string) {
+			runShortOnes(t, session(t, url), 3000)
+			if state == "stuck" && len(c.Requests()) == 0 {
+				t.Error("nothing was exported, so nothing was stuck")
+			}
+			c.Close() // The exports that it holds each have a connection.
+		})
 		providers.Shutdown()
 	}
+}
+
+// A message of 64 MiB is answered and a longer one ends its connection, on each transport.
+func TestLimitOfAMessage(t *testing.T) {
+	server := execserver.New(execserver.Options{})
+	web := httptest.NewServer(server)
+	defer web.Close()
+	defer server.Close()
+	stdin, requests := io.Pipe()
+	replies, stdout := io.Pipe()
+	served := make(chan error)
+	go func() { served <- server.ServeStream(t.Context(), stdin, stdout) }()
+	piped := orchestrator.Attach(replies, requests, orchestrator.Options{})
+	defer piped.Close()
+
+	for _, conn := range []*orchestrator.Conn{open(t, web.URL), piped} {
+		for from, want := range []error{nil, orchestrator.ErrClosed} {
+			conn.SendFrames(false, padded(`{"id":1,"method":"m"}`, 64<<20+from))
+			if _, err := conn.Await(t.Context(), from, orchestrator.Message.IsReply); !errors.Is(err, want) {
+				t.Errorf("%d bytes past the limit: %v", from, err)
+			}
+		}
+	}
+	if err := <-served; !errors.Is(err, jsonrpc.ErrTooLong) {
+		t.Errorf("the stream ended with %v", err)
+	}
+}
+
+func padded(message string, size int) []byte {
+	return append([]byte(message), bytes.Repeat([]byte(" "), size-len(message))...)
 }

@@ -73,7 +73,9 @@ func (p *process) supervise(retention time.Duration) {
 	}
 	p.input.close()
 	p.output.close()
-	time.AfterFunc(retention, func() { p.session.forget(p.id) })
+	// The timer must not hold the process, whose output goes with an expired session.
+	session, id := p.session, p.id
+	time.AfterFunc(retention, func() { session.forget(id) })
 
 	// What is left of the group still has to die with the session.
 	for p.child.Lingers() {
