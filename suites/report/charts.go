@@ -159,7 +159,7 @@ func teardownChart(timeline Timeline, m marker) *chart {
 		points = append(points, row{Name: m.mark(name), Start: seconds, End: seconds, Point: true, Class: class, Note: moment(seconds)})
 	}
 	for _, event := range timeline.Events {
-		point(event.Seconds, classOf(event), strings.TrimSpace(event.Peer+" "+event.Text))
+		point(event.Seconds, classOf(event), strings.TrimPrefix(event.Peer+": "+event.Text, ": "))
 	}
 	for _, process := range timeline.Processes {
 		name, fate := fmt.Sprintf("%s (pid %d)", process.Name, process.PID), text.Printable(string(process.Fate))
@@ -187,7 +187,7 @@ func teardownChart(timeline Timeline, m marker) *chart {
 // classOf goes by the words, since a role describes its events freely. Only a colour depends on it.
 func classOf(event transcript.Entry) string {
 	switch word := stopEvent.FindString(event.Text); {
-	case strings.HasPrefix(event.Text, "started "):
+	case strings.Contains(event.Text, "started "):
 		return "event"
 	case exitEvent.MatchString(event.Text):
 		return "death"

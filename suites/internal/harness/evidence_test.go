@@ -145,7 +145,7 @@ func TestEvidenceTellsEachProcessFate(t *testing.T) {
 	}
 	if difference := cmp.Diff([]string{
 		"the shell: ended exited with status 3", "the mortal: ended", "the orphan: survived", "the bystander: running",
-		"we send the target SIGTERM", "the target exited with status 3", "due to end within 1ms of the stop",
+		"we send the target SIGTERM", "the target exited with status 3", "due to end within 1ms after the stop",
 	}, got); difference != "" {
 		t.Error(outcome.Message, difference)
 	}

@@ -113,7 +113,7 @@ func (c *Case) noteDue(wait time.Duration, after string, members []Member) {
 	c.lives.mu.Lock()
 	defer c.lives.mu.Unlock()
 	c.lives.deadlines = append(c.lives.deadlines, transcript.Entry{
-		Seconds: c.now(), Kind: transcript.Event, Text: text.Printable(fmt.Sprintf("due to end within %v of %s", wait, after)),
+		Seconds: c.now(), Kind: transcript.Event, Text: text.Printable(fmt.Sprintf("due to end within %v after %s", wait, after)),
 	})
 }
 
