@@ -43,7 +43,8 @@ func fillLikeCodex(attributes pcommon.Map, random *rand.Rand) {
 	}
 }
 
-func exportsLikeCodex(encoding collector.Encoding, count int) []export {
+// exportsLikeCodex hides the leak in the last span.
+func exportsLikeCodex(encoding collector.Encoding, count int, leak string) []export {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	var (
@@ -56,7 +57,7 @@ func exportsLikeCodex(encoding collector.Encoding, count int) []export {
 		logsOut, logsIn, tracesOut, tracesIn = new(plog.JSONMarshaler), new(plog.JSONUnmarshaler), new(ptrace.JSONMarshaler), new(ptrace.JSONUnmarshaler)
 	}
 	var exports []export
-	for range count / 2 {
+	for i := range count / 2 {
 		logs, traces := plog.NewLogs(), ptrace.NewTraces()
 		records := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords()
 		spans := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
@@ -76,6 +77,9 @@ func exportsLikeCodex(encoding collector.Encoding, count int) []export {
 			span.SetTraceID(record.TraceID())
 			span.SetSpanID(record.SpanID())
 			fillLikeCodex(span.Attributes(), random)
+		}
+		if i == count/2-1 {
+			spans.At(recordsPerExport-1).Attributes().PutStr("user", leak)
 		}
 		logsBody, _ := logsOut.MarshalLogs(logs)
 		tracesBody, _ := tracesOut.MarshalTraces(traces)
@@ -109,43 +113,47 @@ func ingestAndSearch(b *testing.B, exports []export, encoding collector.Encoding
 		_, _ = io.Copy(io.Discard, response.Body)
 		response.Body.Close()
 	}
-	post(c.Endpoint(collector.Logs), logsJSON(`{"eventName":"`+canaries[0].Text+`"}`))
 	if leaks, err := c.Leaks(canaries...); len(leaks) != 1 || err != nil {
 		b.Fatalf("one leak was planted; found %v, %v", leaks, err)
 	}
 }
 
-// BenchmarkIngestAndSearch posts exports over loopback and searches them for 100
-// canaries, by turns with pdata's bare decoding of the same bodies. It reports the
-// ratio of the median times. Equal ns/byte at both sizes means linear growth.
+// BenchmarkIngestAndSearch times a collector from its start to its close: it gets exports
+// over loopback, and searches them for 100 canaries, of which one is there. That takes turns
+// with pdata's bare decoding of the same bodies, at two sizes. The figures are ratios of
+// median times: to pdata at each size, and of ten times the data to the smaller size.
 func BenchmarkIngestAndSearch(b *testing.B) {
+	const exportsInSmall = 20
 	var canaries []collector.Secret
 	for i := range 100 {
 		canaries = append(canaries, collector.NewCanary(fmt.Sprint("canary ", i)))
 	}
-	timed := func(work func()) float64 {
-		runtime.GC()
-		start := time.Now()
-		work()
-		return float64(time.Since(start))
-	}
-	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
-	for name, encoding := range map[string]collector.Encoding{"json": collector.JSON, "protobuf": collector.Protobuf} {
-		for _, count := range []int{20, 200} {
-			b.Run(fmt.Sprintf("%s/%d-records", name, count*recordsPerExport), func(b *testing.B) {
-				exports, size := exportsLikeCodex(encoding, count), 0
-				for _, e := range exports {
-					size += len(e.body)
-				}
-				var bare, ours []float64
-				for b.Loop() {
-					bare = append(bare, timed(func() { decodeBare(b, exports) }))
-					ours = append(ours, timed(func() { ingestAndSearch(b, exports, encoding, canaries) }))
-				}
-				b.ReportMetric(median(ours), "ns/op")
-				b.ReportMetric(median(ours)/float64(size), "ns/byte")
-				b.ReportMetric(median(ours)/median(bare), "x-pdata")
-			})
-		}
+	for _, encoding := range []collector.Encoding{collector.JSON, collector.Protobuf} {
+		b.Run(string(encoding), func(b *testing.B) {
+			small := exportsLikeCodex(encoding, exportsInSmall, canaries[0].Text)
+			large := exportsLikeCodex(encoding, 10*exportsInSmall, canaries[0].Text)
+			var bareSmall, oursSmall, bareLarge, oursLarge timings
+			for b.Loop() {
+				bareSmall.add(func() { decodeBare(b, small) })
+				oursSmall.add(func() { ingestAndSearch(b, small, encoding, canaries) })
+				bareLarge.add(func() { decodeBare(b, large) })
+				oursLarge.add(func() { ingestAndSearch(b, large, encoding, canaries) })
+			}
+			b.ReportMetric(oursLarge.median(), "ns/op")
+			b.ReportMetric(oursSmall.median()/bareSmall.median(), "x-pdata-small")
+			b.ReportMetric(oursLarge.median()/bareLarge.median(), "x-pdata-large")
+			b.ReportMetric(oursLarge.median()/oursSmall.median(), "x-for-10x-data")
+		})
 	}
 }
+
+type timings []float64
+
+func (t *timings) add(work func()) {
+	runtime.GC()
+	start := time.Now()
+	work()
+	*t = append(*t, float64(time.Since(start)))
+}
+
+func (t timings) median() float64 { return slices.Sorted(slices.Values(t))[len(t)/2] }

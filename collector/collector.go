@@ -7,15 +7,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/peerproof/peerproof/internal/event"
+	"github.com/peerproof/peerproof/internal/httpserver"
 )
 
 // Signal is a kind of telemetry.
@@ -42,13 +40,9 @@ type Options struct {
 // use, and its queries still work after Close.
 type Collector struct {
 	options Options
-	url     string
-	server  *http.Server
+	server  *httpserver.Server
 	closed  chan struct{}
 	closing sync.Once
-	served  chan struct{}
-	// receiving is read-locked by each request under way.
-	receiving sync.RWMutex
 
 	mu       event.Monitor
 	refusals []Refusal
@@ -60,29 +54,11 @@ type Collector struct {
 func New(options Options) (*Collector, error) {
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, 64<<20)
 	options.MaxTotalBytes = cmp.Or(options.MaxTotalBytes, 512<<20)
-	listener, err := net.Listen("tcp", cmp.Or(options.Address, "127.0.0.1:0"))
-	if err != nil {
+	c := &Collector{options: options, closed: make(chan struct{}), store: newStore()}
+	var err error
+	if c.server, err = httpserver.Start(options.Address, http.HandlerFunc(c.receive)); err != nil {
 		return nil, fmt.Errorf("starting the collector: %w", err)
 	}
-	c := &Collector{
-		options: options,
-		url:     "http://" + listener.Addr().String(),
-		closed:  make(chan struct{}), served: make(chan struct{}),
-		store: newStore(),
-	}
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true)
-	c.server = &http.Server{
-		Handler:           http.HandlerFunc(c.receive),
-		Protocols:         &protocols,
-		ReadHeaderTimeout: time.Minute,
-		ErrorLog:          log.New(io.Discard, "", 0),
-	}
-	go func() {
-		defer close(c.served)
-		_ = c.server.Serve(listener) // It returns only once Close was called.
-	}()
 	return c, nil
 }
 
@@ -98,10 +74,10 @@ func Start(t testing.TB) *Collector {
 }
 
 // URL is the base address, as OTEL_EXPORTER_OTLP_ENDPOINT wants it for HTTP or gRPC.
-func (c *Collector) URL() string { return c.url }
+func (c *Collector) URL() string { return c.server.URL() }
 
 // Endpoint is the full OTLP/HTTP address of one signal.
-func (c *Collector) Endpoint(signal Signal) string { return c.url + "/v1/" + string(signal) }
+func (c *Collector) Endpoint(signal Signal) string { return c.URL() + "/v1/" + string(signal) }
 
 func (c *Collector) isClosing() bool {
 	select {
@@ -112,19 +88,14 @@ func (c *Collector) isClosing() bool {
 	}
 }
 
-// Close stops listening, after the requests under way have been stored. It gives
-// them two seconds.
+// Close stops listening, after what has been sent is stored, even if its sender did not
+// wait for the answer. It gives that two seconds.
 func (c *Collector) Close() {
 	c.closing.Do(func() {
 		close(c.closed)
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
-		if c.server.Shutdown(ctx) != nil {
-			_ = c.server.Close()
-		}
-		<-c.served
-		c.receiving.Lock()
-		defer c.receiving.Unlock()
+		c.server.Drain(ctx)
 		c.mu.Update(func() { c.stopped = true })
 	})
 }

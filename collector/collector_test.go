@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -242,5 +243,34 @@ func TestTreesIgnoreArrivalOrderAndSurviveCycles(t *testing.T) {
 	post(c.Endpoint(collector.Logs), logsJSON(`{"eventName":"e","spanId":"0000000000000002"}`))
 	if got, want := fmt.Sprint(c.Trees()), "[root\n  early\n    log e\n  late\n y\n  x\n]"; got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+// A program may write its last export and exit without reading the answer.
+func TestCloseKeepsWhatWasAlreadySent(t *testing.T) {
+	for round := range 100 {
+		c := collector.Start(t)
+		conn, err := net.Dial("tcp", strings.TrimPrefix(c.URL(), "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		export := func(event string) {
+			request, _ := http.NewRequest(http.MethodPost, c.Endpoint(collector.Logs), strings.NewReader(logsJSON(`{"eventName":"`+event+`"}`)))
+			request.Header.Set("Content-Type", "application/json")
+			if err := request.Write(conn); err != nil {
+				t.Fatal(err)
+			}
+		}
+		// Every other round, the last export comes on a connection that has been used.
+		if round%2 == 1 {
+			export("first")
+			_, _ = conn.Read(make([]byte, 1000))
+		}
+		export("last")
+		_ = conn.Close()
+		c.Close()
+		if logs := c.Logs(); len(logs) != 1+round%2 {
+			t.Fatalf("round %d: %d records", round, len(logs))
+		}
 	}
 }

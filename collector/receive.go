@@ -87,8 +87,6 @@ var encodingByType = map[string]Encoding{
 }
 
 func (c *Collector) receive(w http.ResponseWriter, r *http.Request) {
-	c.receiving.RLock()
-	defer c.receiving.RUnlock()
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	request := Request{
 		Signal: signalByPath[r.URL.Path], Encoding: encodingByType[mediaType],
@@ -190,7 +188,7 @@ func (c *Collector) decompress(body []byte, compression string) ([]byte, rejecti
 }
 
 func (c *Collector) tooLarge() rejection {
-	reason := fmt.Sprintf("the body is over the limit of %d bytes", c.options.MaxRequestBytes)
+	reason := "the body is over the limit of " + sizeText(c.options.MaxRequestBytes)
 	return rejection{status: http.StatusRequestEntityTooLarge, reason: reason, unread: true}
 }
 

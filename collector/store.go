@@ -56,7 +56,7 @@ func (c *Collector) keep(request *Request, unread bool) {
 
 	if c.bytes+size > c.options.MaxTotalBytes {
 		request.Status = http.StatusRequestEntityTooLarge
-		request.Problem = fmt.Sprintf("the collector is full at its limit of %d bytes", c.options.MaxTotalBytes)
+		request.Problem = "the collector is full at its limit of " + sizeText(c.options.MaxTotalBytes)
 		c.lost = fmt.Errorf("%w: %s", ErrIncomplete, request.Problem)
 		return
 	}
@@ -72,6 +72,21 @@ func (c *Collector) keep(request *Request, unread bool) {
 		c.counts[request.Signal] += request.recordCount
 	}
 	c.requests = append(c.requests, *request)
+}
+
+// Err wraps [ErrIncomplete] once something that was sent could not be kept or read. Check
+// it before concluding from [Collector.Logs] or the like that a record was not exported.
+func (c *Collector) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lost
+}
+
+func sizeText(bytes int64) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprint(bytes>>20, " MiB")
+	}
+	return fmt.Sprint(bytes, " bytes")
 }
 
 // catchUp lists the records of the requests that came since the last query, so

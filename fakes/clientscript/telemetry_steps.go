@@ -198,6 +198,7 @@ func (s notExported) play(_ context.Context, r *engine.Run) error {
 		return err
 	}
 	received := stageOf(r).collector
+	received.Close() // The last export may still be on its way.
 	leaks, err := received.Leaks(collector.Secret{Label: "the text", Text: secret})
 	var places []string
 	for _, leak := range leaks[:min(len(leaks), 8)] {

@@ -40,13 +40,13 @@ base_url = %[2]q
 wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
-`, Name, m.URL(), m.origin+backendPath)
+`, Name, m.URL(), m.server.URL()+backendPath)
 }
 
 // Flags are arguments for `codex app-server` that lead its built-in provider to the fake.
 // They serve a client that makes its own home and logs in, with any key.
 func (m *Model) Flags() []string {
-	return []string{"-c", fmt.Sprintf("openai_base_url=%q", m.URL()), "-c", fmt.Sprintf("chatgpt_base_url=%q", m.origin+backendPath)}
+	return []string{"-c", fmt.Sprintf("openai_base_url=%q", m.URL()), "-c", fmt.Sprintf("chatgpt_base_url=%q", m.server.URL()+backendPath)}
 }
 
 // WriteHome makes dir a Codex home that holds [Model.Config], and returns the variables

@@ -6,19 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/datafile"
 	"github.com/peerproof/peerproof/internal/event"
+	"github.com/peerproof/peerproof/internal/httpserver"
 	"github.com/peerproof/peerproof/internal/text"
 )
 
@@ -37,12 +33,8 @@ type Options struct {
 type Model struct {
 	script  Script
 	options Options
-	origin  string
 	session *engine.Session
-	server  *http.Server
-	served  chan struct{}
-	// serving is read-locked by each request under way.
-	serving sync.RWMutex
+	server  *httpserver.Server
 
 	mu       event.Monitor
 	requests []Request
@@ -61,20 +53,15 @@ func New(s Script, options Options) (*Model, error) {
 		return nil, err
 	}
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, 256<<20)
-	listener, err := net.Listen("tcp", cmp.Or(options.Address, "127.0.0.1:0"))
-	if err != nil {
-		return nil, fmt.Errorf("starting the fake model: %w", err)
-	}
 	m := &Model{
-		script: s, options: options, origin: "http://" + listener.Addr().String(), served: make(chan struct{}),
+		script: s, options: options,
 		handled: make([]int, len(s.On)), ids: map[string]int{}, open: map[string]bool{}, reached: map[string]bool{},
 	}
 	m.session = engine.NewSession(engine.Options{Language: language, Log: m.log, Gate: m.waitAtGate})
-	m.server = &http.Server{Handler: m.routes(), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() {
-		defer close(m.served)
-		_ = m.server.Serve(listener) // It returns only once Close was called.
-	}()
+	var err error
+	if m.server, err = httpserver.Start(options.Address, m.routes()); err != nil {
+		return nil, fmt.Errorf("starting the fake model: %w", err)
+	}
 	return m, nil
 }
 
@@ -96,15 +83,10 @@ func Start(t testing.TB, s Script) *Model {
 }
 
 // URL is the API's base address, which ends in /v1.
-func (m *Model) URL() string { return m.origin + "/v1" }
+func (m *Model) URL() string { return m.server.URL() + "/v1" }
 
 // Close drops all connections, and returns once no step is being played.
-func (m *Model) Close() {
-	_ = m.server.Close() // It can only fail to close the listener a second time.
-	<-m.served
-	m.serving.Lock()
-	defer m.serving.Unlock()
-}
+func (m *Model) Close() { m.server.Close() }
 
 // Requests returns the requests so far, in order.
 func (m *Model) Requests() []Request {

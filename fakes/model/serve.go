@@ -63,8 +63,6 @@ func (m *Model) atGate(act func(context.Context, string) error) http.HandlerFunc
 func (m *Model) trouble(what string) { m.mu.Update(func() { m.troubles = append(m.troubles, what) }) }
 
 func (m *Model) respond(w http.ResponseWriter, r *http.Request) {
-	m.serving.RLock()
-	defer m.serving.RUnlock()
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, m.options.MaxRequestBytes))
 	if status, reason := m.judge(r, body, err); status != http.StatusOK {
 		m.trouble("refused: a request " + reason)

@@ -1,0 +1,5 @@
+package httpserver
+
+import "net"
+
+func isReadable(net.Conn) bool { return false }
