@@ -7,25 +7,29 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/peerproof/peerproof/spec/execwire"
+	"github.com/peerproof/peerproof/spec/jsonrpc"
+)
+
+// Short names keep each fault on a line.
+const (
+	initialize = execwire.MethodInitialize
+	start      = execwire.MethodStart
+	read       = execwire.MethodRead
+	write      = execwire.MethodWrite
+	signalling = execwire.MethodSignal
+	terminate  = execwire.MethodTerminate
+	status     = execwire.MethodEnvironmentStatus
+	output     = execwire.NotifyOutput
+	exited     = execwire.NotifyExited
+	closed     = execwire.NotifyClosed
 )
 
 const (
-	initialize = "initialize"
-	start      = "process/start"
-	read       = "process/read"
-	write      = "process/write"
-	signalling = "process/signal"
-	terminate  = "process/terminate"
-	status     = "environment/status"
-	output     = "process/output"
-	exited     = "process/exited"
-	closed     = "process/closed"
-)
-
-const (
-	invalidRequest = -32600
-	invalidParams  = -32602
-	internalError  = -32603
+	invalidRequest = jsonrpc.CodeInvalidRequest
+	invalidParams  = jsonrpc.CodeInvalidParams
+	internalError  = jsonrpc.CodeInternal
 )
 
 func onRequest(method string, hook func(*link, *message)) hooks {
@@ -55,6 +59,11 @@ func onError(code int64, hook func(*link, *message)) hooks {
 			hook(l, m)
 		}
 	}}
+}
+
+// forgiving turns the errors for a method into a result.
+func forgiving(method, result string) hooks {
+	return onReply(method, when(`"error"`, answering(result)))
 }
 
 func onPath(path string, status int) hooks {

@@ -1,7 +1,6 @@
 package execfaults
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,16 +41,6 @@ func truncating(at string) func(*link, *message) {
 }
 
 func unlinking(_ *link, m *message) { _ = os.Remove(m.localPath("params.path")) }
-
-// printing copies a part of each request of a method to stderr.
-func printing(method, path string) hooks {
-	return onRequest(method, func(_ *link, m *message) { fmt.Fprintln(os.Stderr, method, m.get(path)) })
-}
-
-// forgiving turns the errors for a method into a result.
-func forgiving(method, result string) hooks {
-	return onReply(method, when(`"error"`, answering(result)))
-}
 
 var fileFaults = []fault{
 	{"protocol/file-methods-need-the-handshake", "writes before it refuses", onRequest(writeFile, func(_ *link, m *message) {

@@ -2,7 +2,6 @@ package execfaults
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
@@ -53,7 +52,7 @@ var outputFaults = []fault{
 	{"protocol/exit-is-notified", "keeps the code in a signed byte", onNotification(exited, replacing(`"exitCode":255`, `"exitCode":-1`))},
 	{"protocol/exit-is-notified", "infers a denial with no sandbox", onNotification(exited, setting("params.sandboxDenied", "true"))},
 	{"protocol/closed-follows-all-output", "stops reading at the exit", onNotification(output, func(l *link, m *message) {
-		m.dropped = l.has(exited, m.processID()) && m.get("params.chunk").Str == base64.StdEncoding.EncodeToString([]byte("late\n"))
+		m.dropped = l.has(exited, m.processID()) && m.get("params.chunk").Str == encoded("late\n")
 	})},
 	{"protocol/closed-follows-all-output", "skips a number", onNotification(closed, func(l *link, m *message) {
 		if l.has(output, m.processID()) {

@@ -66,9 +66,3 @@ var sandboxFaults = []fault{
 		record.Attributes().PutStr("reason", "inferred_denial")
 	})},
 }
-
-func losingLogs(event string) hooks {
-	return hooks{logs: func(_ *relay, records plog.LogRecordSlice) {
-		records.RemoveIf(func(record plog.LogRecord) bool { return record.EventName() == event })
-	}}
-}

@@ -2,7 +2,6 @@ package execfaults
 
 import (
 	"bufio"
-	"encoding/base64"
 	"os"
 	"os/exec"
 	"syscall"
@@ -61,5 +60,5 @@ func startInOurGroup(l *link, m *message) {
 	}
 	l.answer(m, `{}`)
 	line, _ := bufio.NewReader(stdout).ReadBytes('\n')
-	l.tellClient(`{"method":%q,"params":{"processId":%q,"seq":1,"stream":"stdout","chunk":%q}}`, output, m.processID(), base64.StdEncoding.EncodeToString(line))
+	l.tellClient(`{"method":%q,"params":{"processId":%q,"seq":1,"stream":"stdout","chunk":%q}}`, output, m.processID(), encoded(string(line)))
 }

@@ -125,6 +125,11 @@ var privacyFaults = []fault{
 	})},
 }
 
+// printing copies a part of each request of a method to stderr.
+func printing(method, path string) hooks {
+	return onRequest(method, func(_ *link, m *message) { fmt.Fprintln(os.Stderr, method, m.get(path)) })
+}
+
 // printingRequest copies to stderr a part of the request that a reply answers.
 func printingRequest(path string) func(*link, *message) {
 	return func(_ *link, m *message) { fmt.Fprintln(os.Stderr, m.request.get(path)) }
@@ -163,6 +168,12 @@ func takesNewestToolCall(event string) hooks {
 		calls := r.values(start, "params.metadata.toolCallId")
 		record.Attributes().PutStr("tool.call_id", calls[len(calls)-1])
 	})
+}
+
+func losingLogs(event string) hooks {
+	return hooks{logs: func(_ *relay, records plog.LogRecordSlice) {
+		records.RemoveIf(func(record plog.LogRecord) bool { return record.EventName() == event })
+	}}
 }
 
 func doublingLogs(event string) hooks {
