@@ -29,7 +29,7 @@ var execFileRules = []Rule{
 		"fs/getMetadata gives kind, size and modification time in milliseconds; for a link, those of its target, with isSymlink true.",
 		observed("Codex finds a project's root and instructions with it."), Files),
 	must("exec-server/protocol/links-can-be-refused",
-		"With followSymlinks false, a path with a link in any part is neither described, read nor written.",
+		"With followSymlinks false, a path with a link in any part is neither described, read nor written, and nothing below a link is made or removed.",
 		observed("A client sets it so that a planted link cannot redirect it."), Files),
 	must("exec-server/protocol/metadata-batch-keeps-order",
 		"A server that advertises fsMetadataBatch answers each path of a batch, in order, with Ok or Err.",

@@ -116,7 +116,9 @@ var _ = rule("exec-server/protocol/links-can-be-refused", func(ctx context.Conte
 			Expect(c.Call(ctx, refused.method, literally(refused.params))).To(beAnError(), "the path %s, with followSymlinks false", name)
 		}
 	}
-	Expect(c.Shows(ctx, "cat real/file")).To(be("kept"), "the link's target")
+	Expect(c.Call(ctx, execwire.MethodCreateDirectory, literally(t.At("through/new")))).To(beAnError(), "below a link, with followSymlinks false")
+	Expect(c.Call(ctx, execwire.MethodRemove, literally(edited(t.At("through/file"), "recursive", "false")))).To(beAnError(), "below a link, with followSymlinks false")
+	Expect(c.Shows(ctx, "ls real; cat real/file")).To(be("file\nkept"), "the links' directory, and the file in it")
 })
 
 var _ = rule("exec-server/protocol/metadata-batch-keeps-order", func(ctx context.Context, t *server) {

@@ -69,6 +69,8 @@ var fileFaults = []fault{
 	})},
 	{"protocol/metadata-describes-the-target", "never sees a link", onRequest(metadata, resolving("params.path"))},
 	{"protocol/links-can-be-refused", "checks only the last name", onRequest(writeFile, when("/through/", removing("params.followSymlinks")))},
+	{"protocol/links-can-be-refused", "ignores the flag for fs/remove", onRequest(remove, removing("params.followSymlinks"))},
+	{"protocol/links-can-be-refused", "ignores the flag for fs/createDirectory", onRequest(execwire.MethodCreateDirectory, removing("params.followSymlinks"))},
 	{"protocol/links-can-be-refused", "refuses every write with the flag", onRequest(writeFile, when("followSymlinks", refusing(invalidRequest)))},
 	{"protocol/metadata-batch-keeps-order", "leaves out what is missing", onReply(execwire.MethodGetMetadataBatch, removing("result.results.1"))},
 	{"protocol/canonicalize-resolves-links", "returns what it was given", onReply(execwire.MethodCanonicalize, func(_ *link, m *message) {
