@@ -24,6 +24,7 @@ type streams struct {
 	inputEnded chan struct{}
 	// inputRefused is set if it was the server.
 	inputRefused atomic.Bool
+	closing      sync.Once
 	outputs      sync.WaitGroup
 }
 
@@ -45,18 +46,17 @@ func (s *streams) relay() {
 	}
 	endInput := sync.OnceFunc(func() { close(s.inputEnded) })
 	go func() {
-		// Plain reads and writes: splice would hold a pipe's lock while it waits.
-		if _, err := io.Copy(struct{ io.Writer }{s.ours[0]}, struct{ io.Reader }{os.Stdin}); errors.Is(err, unix.EPIPE) {
+		if errors.Is(s.relayInput(endInput), unix.EPIPE) {
 			s.inputRefused.Store(true)
 		}
 		s.closeInput()
 		endInput()
 		_, _ = io.Copy(io.Discard, os.Stdin)
 	}()
-	// The copy cannot see the end of stdin while a server that does not read blocks it.
+	// The relay cannot see the end of stdin while a server that does not read blocks it.
 	go func() {
 		if hungUp(0, -1) {
-			endInput()
+			_ = s.ours[0].SetWriteDeadline(time.Now()) // It fails once the relay has finished.
 		}
 	}()
 	go func() {
@@ -72,7 +72,29 @@ func (s *streams) relay() {
 	s.outputs.Go(func() { relayOutput(os.Stderr, s.ours[2]) })
 }
 
-func (s *streams) closeInput() { _ = s.ours[0].Close() }
+// relayInput calls ended if stdin ends with input still on its way. Otherwise the drain
+// begins only once the end has been passed on, so that the server has all of it.
+func (s *streams) relayInput(ended func()) error {
+	// Plain reads and writes: splice would hold a pipe's lock while it waits.
+	for buffer := make([]byte, 64<<10); ; {
+		size, err := os.Stdin.Read(buffer)
+		if err != nil {
+			return err
+		}
+		written, err := s.ours[0].Write(buffer[:size])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			ended()
+			_ = s.ours[0].SetWriteDeadline(time.Time{})
+			_, err = s.ours[0].Write(buffer[written:size])
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// closeInput returns only when the pipe is closed, whoever came first.
+func (s *streams) closeInput() { s.closing.Do(func() { _ = s.ours[0].Close() }) }
 
 // finish passes on what the pipes now hold, without waiting for their ends, which a
 // process beyond our reach may keep open. The channel is closed when that is done.

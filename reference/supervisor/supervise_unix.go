@@ -127,7 +127,9 @@ func (s *supervision) awaitEnd() bool {
 			s.note(received)
 			return true
 		case <-drained:
-			return true
+			// The server may have exited in time, while we were kept from running.
+			s.family.reap()
+			return !s.family.serverExited
 		case <-inputEnded:
 			inputEnded = nil
 		case <-s.ownerDied:
