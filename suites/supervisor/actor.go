@@ -122,6 +122,12 @@ func (a *actor) Do(ctx context.Context, order puppet.Order) {
 	a.t.Need(err)
 }
 
+// Look gives the zero report for a puppet that has ended.
+func (a *actor) Look(ctx context.Context) puppet.Report {
+	reply, _ := a.try(ctx, a.t.Wait.Reply, puppet.Order{Action: puppet.Look})
+	return reply
+}
+
 // ExitOn has the puppet exit with the code, a delay after the event.
 func (a *actor) ExitOn(ctx context.Context, trigger puppet.Event, delay time.Duration, code int) {
 	a.Do(ctx, puppet.Order{Action: puppet.EndOn, Trigger: trigger, Delay: delay, Exit: proc.Exit{Code: code}})
@@ -156,7 +162,7 @@ func (a *actor) Expect(ctx context.Context, wait time.Duration, wanted puppet.Ev
 		if a.isGone() {
 			actual = "it was ended before that"
 		}
-		if first := a.FirstSignal(); first != "" {
+		if first := a.FirstSignal().Event; first != "" {
 			actual += fmt.Sprintf("; it only %s", first)
 		}
 		a.t.Broken(harness.Mismatch(fmt.Sprintf("%s %s after %s", a.Name, wanted, after), actual))
@@ -164,14 +170,19 @@ func (a *actor) Expect(ctx context.Context, wait time.Duration, wanted puppet.Ev
 	return found
 }
 
-// FirstSignal is empty if none has come.
-func (a *actor) FirstSignal() puppet.Event {
+// FirstSignal has no event if none has come.
+func (a *actor) FirstSignal() report {
 	for _, seen := range a.seen() {
 		if seen.Event.IsSignal() {
-			return seen.Event
+			return seen
 		}
 	}
-	return ""
+	return report{}
+}
+
+// AwaitEnd returns once every report is in, or the wait is over.
+func (a *actor) AwaitEnd(ctx context.Context, wait time.Duration) {
+	_ = a.monitor.Until(a.t.Within(ctx, wait), func() bool { return a.gone })
 }
 
 func (a *actor) seen() []report {

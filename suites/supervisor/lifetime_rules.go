@@ -13,38 +13,10 @@ import (
 	"github.com/peerproof/peerproof/suites/supervisor/internal/puppet"
 )
 
-const (
-	// drainSlack is how much of the drain the end of stdin may take to reach the server.
-	drainSlack = 50 * time.Millisecond
-	// timerSlack allows for runtimes whose timers count from a clock that they have cached.
-	timerSlack = 10 * time.Millisecond
-)
-
-// judgeDrain is a trial for [stage.OnTime]. SIGTERM too soon after the cause breaks the rule
-// outright. Too soon after the server saw the end of stdin, it may be that the server was slow.
-func (r *run) judgeDrain(ctx context.Context, cause string, since time.Time, slack time.Duration) string {
-	t, full := r.t, r.t.Timing(drain)
-	term := r.expectTermFirst(ctx, cause)
-	if waited := term.Sub(since); waited < full-slack {
-		t.Broken(harness.Mismatch(
-			fmt.Sprintf("no SIGTERM until the drain of %v has passed", full),
-			fmt.Sprintf("the server got it %v after %s", rounded(waited), cause)))
-	}
-	ended := r.Server.Expect(ctx, t.Wait.Courtesy, puppet.StdinEnded, cause)
-	// A time scale widens the slack, for a slow machine.
-	if had, least := term.Sub(ended.at), full-max(drainSlack, t.Wait.Courtesy/20); had < least {
-		return harness.Mismatch(
-			fmt.Sprintf("the server sees the end of stdin at least %v before SIGTERM", least),
-			fmt.Sprintf("it had %v", rounded(max(0, had))))
-	}
-	return ""
-}
-
 var _ = rule("supervisor/teardown/stdin-end-drains-first", func(ctx context.Context, t stage) {
-	t.OnTime(func() string {
-		r := t.Supervise(ctx)
-		return r.judgeDrain(ctx, "the supervisor's stdin was closed", r.CloseStdin(), timerSlack)
-	})
+	r := t.Supervise(ctx)
+
+	r.ExpectDrainThenTerm(ctx, "the supervisor's stdin was closed", r.CloseStdin(), timerSlack)
 }, waitsOutDrain)
 
 var _ = rule("supervisor/teardown/stdin-end-stops-the-group", func(ctx context.Context, t stage) {
@@ -55,32 +27,35 @@ var _ = rule("supervisor/teardown/stdin-end-stops-the-group", func(ctx context.C
 }, waitsOutGrace)
 
 var _ = rule("supervisor/teardown/drained-server-exits-undisturbed", func(ctx context.Context, t stage) {
-	needed := t.NeedTiming(drain) / 5
-	t.OnTime(func() string {
-		r := t.Supervise(ctx)
-		r.Server.ExitOn(ctx, puppet.StdinEnded, needed, 7)
-		r.CloseStdin()
+	full, own := t.NeedTiming(drain, t.Wait.Courtesy/4), proc.Exit{Code: 7}
+	r := t.Supervise(ctx)
+	r.Server.ExitOn(ctx, puppet.StdinEnded, full/5, own.Code)
+	closed := r.CloseStdin()
 
-		r.Server.Expect(ctx, t.LongestStop(), puppet.Finished, "the end of stdin")
-		if signal := r.Server.FirstSignal(); signal != "" {
-			return harness.Mismatch(fmt.Sprintf("no signal for a server that exits %v after the end of stdin", needed), fmt.Sprintf("it %s", signal))
-		}
-		r.ExpectStatus(ctx, proc.Exit{Code: 7}, "the server's exit")
-		return ""
-	})
+	open := r.stdinLastOpen(ctx, closed)
+	r.Server.Expect(ctx, t.Wait.Reply, puppet.StdinEnded, "the supervisor's stdin was closed")
+	r.Server.AwaitEnd(ctx, t.LongestStop())
+	lived, signal := time.Since(closed), r.Server.FirstSignal()
+	if signal.Event != "" {
+		r.expectFullDrain(open, signal.at)
+	}
+	if lived < full && signal.Event == "" {
+		r.ExpectStatus(ctx, own, "the server's exit")
+	} else if signal.Event != "" || r.ExpectExit(ctx, t.LongestStop()+t.Wait.Courtesy, "the server's exit").Exit != own {
+		t.HeldUp(full/5, drain)
+	}
 })
 
 const ownersDeath = "the owner's death"
 
 var _ = rule("supervisor/teardown/owner-death-drains-then-stops", func(ctx context.Context, t stage) {
-	t.OnTime(func() string {
-		r := t.SuperviseWedged(ctx)
-		killed := r.KillOwner(ctx)
+	r := t.Supervise(ctx).WithChild(ctx)
+	killed := r.KillOwner(ctx)
 
-		late := r.judgeDrain(ctx, ownersDeath, killed, drainSlack)
-		r.ExpectAllGone(ctx, t.LongestStop()+time.Second-time.Since(killed), "the drain that followed "+ownersDeath)
-		return late
-	})
+	r.ExpectDrainThenTerm(ctx, ownersDeath, killed, drainSlack)
+	// Only now, so that SIGTERM cannot cut off its report of the end of stdin.
+	r.Server.End(proc.Exit{}, "")
+	r.ExpectAllGone(ctx, t.LongestStop()+time.Second-time.Since(killed), "the drain that followed "+ownersDeath)
 }, waitsOutGrace)
 
 var _ = rule("supervisor/teardown/owner-death-is-seen-with-stdin-open", func(ctx context.Context, t stage) {
@@ -134,20 +109,18 @@ var _ = rule("supervisor/teardown/one-shot-outlives-stdin", func(ctx context.Con
 
 	r.Server.Expect(ctx, t.Wait.Reply, puppet.StdinEnded, "the supervisor's stdin was closed")
 	r.Server.Expect(ctx, work+t.Wait.Reply, puppet.Finished, "the end of stdin")
-	if signal := r.Server.FirstSignal(); signal != "" {
+	if signal := r.Server.FirstSignal().Event; signal != "" {
 		t.Broken(harness.Mismatch(fmt.Sprintf("no signal in the %v after the end of stdin", work), fmt.Sprintf("the server %s", signal)))
 	}
 	r.ExpectStatus(ctx, proc.Exit{Code: 7}, "the server's exit")
 }, waitsOutDrain)
 
 var _ = rule("supervisor/teardown/one-shot-stops-with-its-owner", func(ctx context.Context, t stage) {
-	t.OnTime(func() string {
-		r := t.SuperviseOneShot(ctx).WithChild(ctx)
-		limit := t.NeedTiming(drain)
-		killed := r.KillOwner(ctx)
+	r := t.SuperviseOneShot(ctx).WithChild(ctx)
 
-		took := r.expectTermFirst(ctx, ownersDeath).Sub(killed)
-		r.ExpectAllGone(ctx, t.LongestStop(), ownersDeath)
-		return sooner("SIGTERM follows "+ownersDeath, took, limit, drain)
+	t.ExpectSooner("SIGTERM follows "+ownersDeath, drain, func() time.Duration {
+		killed := r.KillOwner(ctx)
+		return r.expectTermFirst(ctx, ownersDeath).Sub(killed)
 	})
+	r.ExpectAllGone(ctx, t.LongestStop(), ownersDeath)
 }, waitsOutGrace)

@@ -14,7 +14,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/peerproof/peerproof/internal/launchenv"
 	"github.com/peerproof/peerproof/internal/proc"
+	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/suites/internal/harness"
 	"github.com/peerproof/peerproof/suites/supervisor/internal/puppet"
 )
@@ -105,18 +107,33 @@ var _ = rule("supervisor/protocol/environment-and-directory-are-kept", func(ctx 
 	Expect(r.Server.Hello.Dir).To(harness.Be(dir), "the server's working directory")
 })
 
+// ofTheRuntime matches variables that steer a language or the loader, and not one program.
+var ofTheRuntime = regexp.MustCompile(`^(PATH|LANG|TZ|GO[A-Z]+|PYTHON[A-Z]+|(LC|LD|DYLD|NODE|RUST|JAVA)_.*)$`)
+
+// isSetting reports whether the target's env has the variable for the supervisor's own use.
+// Our server needs none, so that is each but the common ones.
+func (t stage) isSetting(name string) bool {
+	_, common := launchenv.Variables(false)[name]
+	value := t.Program.Env[name]
+	return value != nil && (hasOwnerPID(*value) || !common && !ofTheRuntime.MatchString(name))
+}
+
 var _ = rule("supervisor/privacy/adds-nothing-to-the-environment", func(ctx context.Context, t stage) {
 	r := t.SuperviseWith(ctx, setup{})
 
 	given := variables(r.Command.Env)
 	var added []string
+	var hint string
 	for name := range variables(r.Server.Hello.Env) {
-		if _, passedOn := given[name]; !passedOn || slices.Contains(t.Settings(), name) {
+		if _, passedOn := given[name]; !passedOn || t.isSetting(name) {
 			added = append(added, name)
+		}
+		if t.isSetting(name) {
+			hint = "\n" + text.Field("hint", "the target's env holds the supervisor's own settings; name other variables under inherit-env")
 		}
 	}
 	if slices.Sort(added); added != nil {
-		t.Broken(harness.Mismatch("none of the supervisor's own variables in the server's environment", "it has "+strings.Join(added, ", ")))
+		t.Broken(harness.Mismatch("none of the supervisor's own variables in the server's environment", "it has "+strings.Join(added, ", ")) + hint)
 	}
 })
 

@@ -21,6 +21,8 @@ type stage struct{ *harness.Case }
 // setup says how to launch the supervisor. The zero value is the usual way.
 type setup struct {
 	oneShot bool
+	// sharesStdout lets the owner see whether the supervisor's stdout is full.
+	sharesStdout bool
 	// ownerPID, if not zero, is given in place of the owner's.
 	ownerPID int
 	env      map[string]string
@@ -99,7 +101,7 @@ func (t stage) Launch(ctx context.Context, how setup, server ...string) *run {
 	t.Transcript.Eventf("", "the owner starts %s SERVER", text.Command(r.Command.Argv...))
 	r.Command.Argv = append(r.Command.Argv, server...)
 
-	started, err := r.owner.try(ctx, t.Wait.Start, puppet.Order{Action: puppet.Launch, Command: r.Command})
+	started, err := r.owner.try(ctx, t.Wait.Start, puppet.Order{Action: puppet.Launch, Command: r.Command, SharesStdout: how.sharesStdout})
 	if err != nil {
 		t.Abort("the target could not be started: %v", err)
 	}
@@ -110,49 +112,15 @@ func (t stage) Launch(ctx context.Context, how setup, server ...string) *run {
 
 // TakesOwnerPID reports whether the target's command or variables have the placeholder.
 func (t stage) TakesOwnerPID() bool {
-	return slices.ContainsFunc(t.Program.Command, hasOwnerPID) || len(t.Settings()) > 0
-}
-
-// Settings names the variables that are surely meant for the supervisor alone.
-func (t stage) Settings() (names []string) {
-	for name, value := range t.Program.Env {
+	for _, value := range t.Program.Env {
 		if value != nil && hasOwnerPID(*value) {
-			names = append(names, name)
+			return true
 		}
 	}
-	return names
+	return slices.ContainsFunc(t.Program.Command, hasOwnerPID)
 }
 
 func hasOwnerPID(value string) bool {
 	const placeholder = "{" + ownerPID + "}"
 	return strings.Contains(strings.ReplaceAll(value, "$"+placeholder, ""), placeholder)
 }
-
-// LongestStop is the sum of the target's timings. A time scale adds to it, for a slow machine.
-func (t stage) LongestStop() time.Duration {
-	return t.Timing(drain) + t.Timing(termGrace) + t.Timing(reapGrace) + max(0, t.Wait.Courtesy-time.Second)
-}
-
-// NeedTiming skips a rule that could not tell the timing from the machine's own delays.
-func (t stage) NeedTiming(name string) time.Duration {
-	const shortest = 250 * time.Millisecond
-	if t.Timing(name) < shortest {
-		t.NotApplicable("the target's %s timing is under %v, which is too short to judge this by", name, shortest)
-	}
-	return t.Timing(name)
-}
-
-// OnTime breaks the rule if a trial is late three times running, since a busy machine
-// can delay any process once. The trial returns "", or else its finding. Whatever
-// cannot be the machine's doing, it must judge itself.
-func (t stage) OnTime(trial func() (late string)) {
-	var late string
-	for range 3 {
-		if late = trial(); late == "" {
-			return
-		}
-	}
-	t.Broken(late, text.Field("tried", "3 times, with the same result"))
-}
-
-func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }

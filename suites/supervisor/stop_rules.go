@@ -13,35 +13,22 @@ import (
 	"github.com/peerproof/peerproof/suites/supervisor/internal/puppet"
 )
 
-// expectTermFirst returns when SIGTERM came.
-func (r *run) expectTermFirst(ctx context.Context, after string) time.Time {
-	got := r.Server.Expect(ctx, r.t.LongestStop(), puppet.GotTerm, after)
-	if first := r.Server.FirstSignal(); first != puppet.GotTerm {
-		r.t.Broken(harness.Mismatch("SIGTERM is the server's first signal after "+after, fmt.Sprintf("it first %s", first)))
-	}
-	return got.at
-}
-
 var _ = rule("supervisor/teardown/sigterm-comes-first", func(ctx context.Context, t stage) {
-	grace := t.NeedTiming(termGrace)
-	t.OnTime(func() string {
-		r := t.Supervise(ctx)
-		r.Server.ExitOn(ctx, puppet.GotTerm, grace/3, 0)
-		asked := r.Send(syscall.SIGTERM)
+	grace := t.NeedTiming(termGrace, t.Wait.Courtesy/4)
+	r := t.Supervise(ctx)
+	r.Server.ExitOn(ctx, puppet.GotTerm, grace/3, 0)
+	asked := r.Send(syscall.SIGTERM)
 
-		r.expectTermFirst(ctx, "SIGTERM to the supervisor")
-		if _, finished := r.Server.Await(ctx, t.LongestStop(), puppet.Finished); finished {
-			return ""
-		}
-		lived := time.Since(asked)
-		finding := harness.Mismatch(
+	term := r.expectTermFirst(ctx, "SIGTERM to the supervisor").Sub(asked)
+	if _, finished := r.Server.Await(ctx, t.LongestStop(), puppet.Finished); finished {
+		return
+	}
+	if lived := time.Since(asked); lived < grace-timerSlack || term > t.Wait.Courtesy {
+		t.Broken(harness.Mismatch(
 			fmt.Sprintf("the server gets the %v that it needs, of a grace of %v", rounded(grace/3), grace),
-			fmt.Sprintf("it was killed %v after the stop began", rounded(lived)))
-		if lived < grace {
-			t.Broken(finding)
-		}
-		return finding
-	})
+			fmt.Sprintf("it got SIGTERM %v after the stop began, and was killed after %v", rounded(term), rounded(lived))))
+	}
+	t.HeldUp(grace/3, termGrace)
 }, waitsOutGrace)
 
 var _ = rule("supervisor/teardown/stop-reaches-the-group", func(ctx context.Context, t stage) {
@@ -127,45 +114,36 @@ var _ = rule("supervisor/teardown/second-signal-does-not-end-the-stop", func(ctx
 	r.ExpectAllGone(ctx, t.LongestStop(), "a second SIGTERM to the supervisor")
 }, waitsOutGrace)
 
-// sooner is a finding for [stage.OnTime].
-func sooner(what string, took, limit time.Duration, timing string) string {
-	if took < limit {
-		return ""
-	}
-	return harness.Mismatch(fmt.Sprintf("%s sooner than the %s timing of %v", what, timing, limit), fmt.Sprintf("that took %v", rounded(took)))
-}
-
 var _ = rule("supervisor/teardown/sigusr2-skips-the-grace", func(ctx context.Context, t stage) {
-	grace := t.NeedTiming(termGrace)
-	t.OnTime(func() string {
-		r := t.Supervise(ctx).WithChild(ctx)
-		asked := r.Send(proc.SIGUSR2)
+	r := t.Supervise(ctx).WithChild(ctx)
 
+	t.ExpectSooner("the group ends", termGrace, func() time.Duration {
+		asked := r.Send(proc.SIGUSR2)
 		r.ExpectAllGone(ctx, t.LongestStop(), "SIGUSR2 to the supervisor")
-		return sooner("the group ends", time.Since(asked), grace, termGrace)
+		return time.Since(asked)
 	})
 })
 
 var _ = rule("supervisor/teardown/stop-ends-with-the-group", func(ctx context.Context, t stage) {
-	grace := t.NeedTiming(termGrace)
-	t.OnTime(func() string {
-		r := t.Supervise(ctx)
-		r.Server.ExitOn(ctx, puppet.GotTerm, 0, 0)
-		asked := r.Send(syscall.SIGTERM)
+	r := t.Supervise(ctx)
+	r.Server.ExitOn(ctx, puppet.GotTerm, 0, 0)
 
-		return sooner("the supervisor exits", r.ExpectExit(ctx, t.LongestStop(), "SIGTERM").at.Sub(asked), grace, termGrace)
+	t.ExpectSooner("the supervisor exits", termGrace, func() time.Duration {
+		asked := r.Send(syscall.SIGTERM)
+		return r.ExpectExit(ctx, t.LongestStop(), "SIGTERM").at.Sub(asked)
 	})
 })
 
 var _ = rule("supervisor/teardown/full-pipes-do-not-block-a-stop", func(ctx context.Context, t stage) {
-	r := t.SuperviseWith(ctx, setup{}).WithChild(ctx)
+	r := t.SuperviseWith(ctx, setup{sharesStdout: true}).WithChild(ctx)
 	r.Feed(strings.Repeat("input\n", 1<<20))
+	r.Server.Do(ctx, puppet.Order{Action: puppet.Read, Size: 1})
 	r.Server.Do(ctx, puppet.Order{Action: puppet.Flood})
-	// Both floods have begun. Nothing shows that a pipe is full, so they get a moment.
-	if _, err := r.Server.try(ctx, t.Wait.Reply, puppet.Order{Action: puppet.Read, Size: 1}); err != nil || r.Stdout(t.Wait.Reply, 1) == "" {
-		t.Unmet("the supervisor does not relay stdin and stdout")
+	if !t.Poll(ctx, t.Wait.Reply, func() bool { return r.owner.Look(ctx).StdoutFull }) {
+		t.Unmet("the supervisor does not relay the server's flood of output")
 	}
-	<-t.Within(ctx, t.Wait.Courtesy/5).Done()
+	// Nothing shows how far the input has backed up inside the supervisor, so it gets a moment.
+	<-t.Within(ctx, t.Wait.Courtesy/10).Done()
 	r.Send(syscall.SIGTERM)
 
 	r.ExpectAllGone(ctx, t.LongestStop(), "SIGTERM to the supervisor")

@@ -23,9 +23,9 @@ const (
 var suite = harness.Define(harness.Suite{
 	Role: spec.Supervisor,
 	Reference: target.Program{
-		Command: []string{"supervise", "--owner={owner}", "--drain=500ms", "--term-grace=1s", "--"},
+		Command: []string{"supervise", "--owner={owner}", "--term-grace=1s", "--"},
 		Args:    map[string][]string{oneShot: {"--lifetime=one-shot"}},
-		Timings: map[string]time.Duration{drain: 500 * time.Millisecond, termGrace: time.Second},
+		Timings: map[string]time.Duration{termGrace: time.Second},
 	},
 	Probe: func(ctx context.Context, c *harness.Case) { stage{c}.Supervise(ctx) },
 })

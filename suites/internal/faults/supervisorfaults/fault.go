@@ -6,6 +6,8 @@ package supervisorfaults
 import (
 	"io"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/selfexec"
@@ -16,10 +18,15 @@ import (
 
 const wrapperHelper = "supervisor-fault"
 
+// long is the drain and the grace of an unhurried fault.
+const long = 3 * time.Second
+
 // hooks may each be empty.
 type hooks struct {
 	// flags override those of the good supervisor.
 	flags []string
+	// unhurried lengthens the timings, for a fault that must act, or be seen, within one.
+	unhurried bool
 	// env is added to the target's.
 	env map[string]*string
 	// inner is the script that starts the server, whose arguments it has.
@@ -44,8 +51,13 @@ func init() {
 // Set returns the faults.
 func Set() faults.Set {
 	return table.Set(wrapperHelper, func(key string, program *target.Program) {
-		if env := table.Hooks(key).env; env != nil {
-			program.Env = env
+		h := table.Hooks(key)
+		if h.env != nil {
+			program.Env = h.env
+		}
+		if h.unhurried {
+			program.Command = slices.Insert(program.Command, slices.Index(program.Command, "--"), "--drain="+long.String(), "--term-grace="+long.String())
+			program.Timings = map[string]time.Duration{"drain": long, "term-grace": long}
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -34,10 +33,15 @@ var supervisorFaults = []fault{
 	{"protocol/forced-stop-exits-137", "repeats the server's status", exiting(0)},
 	{"privacy/adds-nothing-to-the-environment", "marks the server with a variable", hooks{inner: `SUPERVISED=1 exec "$@"`}},
 	{"privacy/adds-nothing-to-the-environment", "passes its settings on", hooks{env: map[string]*string{"SUPERVISOR_OWNER": new("{owner}")}}},
+	{"privacy/adds-nothing-to-the-environment", "passes on a setting that has no pid", hooks{env: map[string]*string{"SUPERVISOR_GRACE": new("1s")}}},
 
 	{"teardown/sigterm-comes-first", "sends SIGKILL at once", hooks{alone: true, signal: replacing(syscall.SIGTERM, syscall.SIGKILL)}},
 	{"teardown/sigterm-comes-first", "begins with SIGINT", hooks{alone: true, signal: replacing(syscall.SIGTERM, syscall.SIGINT)}},
-	{"teardown/sigterm-comes-first", "cuts the grace short", with("--term-grace=50ms")},
+	{"teardown/sigterm-comes-first", "cuts the grace short", unhurried(with("--term-grace=50ms"))},
+	{"teardown/sigterm-comes-first", "sends SIGTERM as the grace ends", unhurried(hooks{flags: []string{"--term-grace=50ms"}, signal: func(received os.Signal, good *os.Process) {
+		<-time.After(long)
+		_ = good.Signal(received)
+	}})},
 	{"teardown/stop-reaches-the-group", "only passes the signal on", hooks{alone: true}},
 	{"teardown/escalates-to-sigkill", "never sends SIGKILL", neverKilling},
 	{"teardown/group-is-gone-before-exit", "exits as soon as the stop has begun", hooks{signal: func(received os.Signal, good *os.Process) {
@@ -51,23 +55,26 @@ var supervisorFaults = []fault{
 	{"teardown/server-has-its-own-group", "shares its group with the server", hooks{alone: true}},
 	{"teardown/sigint-and-sighup-stop-too", "passes the signal on as it is", hooks{alone: true}},
 	{"teardown/sigint-and-sighup-stop-too", "ignores SIGHUP", hooks{signal: replacing(syscall.SIGHUP, 0)}},
-	{"teardown/second-signal-does-not-end-the-stop", "handles only one signal", hooks{signal: diesOfTheSecond()}},
+	{"teardown/second-signal-does-not-end-the-stop", "handles only one signal", unhurried(hooks{signal: diesOfTheSecond()})},
 	{"teardown/sigusr2-skips-the-grace", "takes SIGUSR2 for SIGTERM", hooks{signal: replacing(proc.SIGUSR2, syscall.SIGTERM)}},
 	{"teardown/stop-ends-with-the-group", "always waits out the grace", hooks{exit: func(exit proc.Exit) proc.Exit {
 		<-time.After(time.Second)
 		return exit
 	}}},
-	{"teardown/full-pipes-do-not-block-a-stop", "handles no signal during a write", blockedByWrites()},
+	{"teardown/full-pipes-do-not-block-a-stop", "flushes its output before it stops", hooks{signal: func(received os.Signal, good *os.Process) {
+		_, _ = os.Stdout.Write(make([]byte, 4096))
+		_ = good.Signal(received)
+	}}},
 
-	{"teardown/stdin-end-drains-first", "sends SIGTERM at once", with("--drain=0")},
+	{"teardown/stdin-end-drains-first", "sends SIGTERM at once", unhurried(with("--drain=0"))},
 	{"teardown/stdin-end-drains-first", "never sends SIGTERM", with("--lifetime=one-shot")},
 	{"teardown/stdin-end-drains-first", "keeps the end of stdin from the server", hooks{inner: `{ cat; sleep 60; } | "$@"`}},
 	{"teardown/stdin-end-stops-the-group", "never sends SIGKILL", neverKilling},
-	{"teardown/drained-server-exits-undisturbed", "sends SIGTERM at once", with("--drain=0")},
-	{"teardown/drained-server-exits-undisturbed", "calls every stop a success", exiting(0)},
-	{"teardown/owner-death-drains-then-stops", "does not drain", with("--no-owner-drain")},
+	{"teardown/drained-server-exits-undisturbed", "sends SIGTERM at once", unhurried(with("--drain=0"))},
+	{"teardown/drained-server-exits-undisturbed", "calls every stop a success", unhurried(exiting(0))},
+	{"teardown/owner-death-drains-then-stops", "does not drain", unhurried(with("--no-owner-drain"))},
 	{"teardown/owner-death-drains-then-stops", "ignores the owner's death", with(ownedByWrapper, "--lifetime=one-shot")},
-	{"teardown/owner-death-drains-then-stops", "passes the end of stdin on late", hooks{inner: `{ cat; sleep 0.3; } | "$@"`}},
+	{"teardown/owner-death-drains-then-stops", "passes the end of stdin on late", unhurried(hooks{inner: `{ cat; sleep 2; } | "$@"`})},
 	{"teardown/owner-death-drains-then-stops", "never sends SIGKILL", neverKilling},
 	{"teardown/owner-death-is-seen-with-stdin-open", "watches only stdin", with(ownedByWrapper)},
 	{"teardown/broken-pipes-do-not-end-the-stop", "dies of a failed write", hooks{stdout: func(to io.Writer, from io.Reader, good *os.Process) {
@@ -87,6 +94,11 @@ var (
 )
 
 func with(flags ...string) hooks { return hooks{flags: flags} }
+
+func unhurried(h hooks) hooks {
+	h.unhurried = true
+	return h
+}
 
 func exiting(code int) hooks {
 	return hooks{exit: func(proc.Exit) proc.Exit { return proc.Exit{Code: code} }}
@@ -140,27 +152,6 @@ func waitsOnlyIfSignalled() hooks {
 			if _, _ = from.Read(make([]byte, 1)); !signalled.Load() {
 				syscall.Exit(0)
 			}
-		},
-	}
-}
-
-// blockedByWrites is a supervisor with one thread, whose relay never gives it back.
-func blockedByWrites() hooks {
-	var thread sync.Mutex
-	return hooks{
-		stdout: func(to io.Writer, from io.Reader, _ *os.Process) {
-			for buffer, err := make([]byte, 64<<10), error(nil); err == nil; {
-				var n int
-				n, err = from.Read(buffer)
-				thread.Lock()
-				_, _ = to.Write(buffer[:n])
-				thread.Unlock()
-			}
-		},
-		signal: func(received os.Signal, good *os.Process) {
-			thread.Lock()
-			defer thread.Unlock()
-			_ = good.Signal(received)
 		},
 	}
 }

@@ -31,9 +31,10 @@ type Action int
 
 // The actions.
 const (
-	// Ping does nothing, and so is a barrier.
-	Ping Action = iota
-	// Launch starts Command, detached, and gives away the puppet's streams to it.
+	// Look asks the kernel how the puppet's streams stand.
+	Look Action = iota
+	// Launch starts Command, detached, and gives away the puppet's streams to it, but
+	// keeps stdout as well if SharesStdout.
 	Launch
 	// Spawn starts Command.Argv as a child, in a session of its own if Detached.
 	Spawn
@@ -53,14 +54,15 @@ const (
 
 // Order is a message to a puppet, which answers with a [Done] report.
 type Order struct {
-	Action   Action
-	Command  proc.Command
-	Detached bool
-	Size     int
-	Data     []byte
-	Exit     proc.Exit
-	Trigger  Event
-	Delay    time.Duration
+	Action       Action
+	Command      proc.Command
+	Detached     bool
+	SharesStdout bool
+	Size         int
+	Data         []byte
+	Exit         proc.Exit
+	Trigger      Event
+	Delay        time.Duration
 }
 
 // Event is what a [Report] tells of. It reads as the end of "the server ...".
@@ -95,4 +97,6 @@ type Report struct {
 	PID  int
 	Data []byte
 	Exit proc.Exit
+	// These answer Look. StdinIdle means open, with nothing to read.
+	StdinIdle, StdoutFull bool
 }

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/peerproof/peerproof/internal/proc"
 	"github.com/peerproof/peerproof/internal/selfexec"
 )
@@ -75,9 +77,12 @@ func (p *puppet) report(report Report) {
 
 func (p *puppet) follow(order Order, reply *Report) (err error) {
 	switch order.Action {
-	case Ping:
+	case Look:
+		reply.StdinIdle, reply.StdoutFull = wouldBlock(0, unix.POLLIN), wouldBlock(1, unix.POLLOUT)
 	case Launch:
-		reply.PID, err = p.launch(order.Command)
+		if reply.PID, err = p.launch(order.Command); err == nil && !order.SharesStdout {
+			err = os.Stdout.Close()
+		}
 	case Spawn:
 		child := exec.Command(order.Command.Argv[0], order.Command.Argv[1:]...)
 		// It holds the server's output open, as a real child does.
@@ -108,6 +113,11 @@ func (p *puppet) follow(order Order, reply *Report) (err error) {
 		p.endOn[order.Trigger] = order
 	}
 	return err
+}
+
+func wouldBlock(fd int32, events int16) bool {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: fd, Events: events}}, 0)
+	return ready == 0 && err == nil
 }
 
 // write leaves it to the reader to notice what is missing.
@@ -143,5 +153,5 @@ func (p *puppet) launch(command proc.Command) (int, error) {
 		_ = child.Wait() // The status is read below.
 		p.report(Report{Event: Reaped, Exit: proc.ExitOf(child.ProcessState)})
 	}()
-	return child.Process.Pid, errors.Join(os.Stdin.Close(), os.Stdout.Close(), os.Stderr.Close())
+	return child.Process.Pid, errors.Join(os.Stdin.Close(), os.Stderr.Close())
 }
