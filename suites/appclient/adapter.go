@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/peerproof/peerproof/fakes/transcript"
+	"github.com/peerproof/peerproof/internal/event"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/adapterwire"
@@ -26,7 +26,7 @@ type adapter struct {
 	c     *harness.Case
 	hello adapterwire.Hello
 
-	mu       sync.Mutex
+	monitor  event.Monitor
 	messages []adapterwire.Message
 	// ended is why no more will be read.
 	ended error
@@ -36,11 +36,7 @@ type adapter struct {
 func (a *adapter) read(catchUp func(), received func(adapterwire.Message)) {
 	lines := jsonrpc.NewLineReader(a.Stdout, adapterwire.MaxLineBytes)
 	err := fmt.Errorf("it sent more than %d messages", maxMessages)
-	defer func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.ended = err
-	}()
+	defer a.monitor.Update(func() { a.ended = err })
 	for range maxMessages {
 		line, readErr := lines.Read()
 		if errors.Is(readErr, io.EOF) {
@@ -58,9 +54,7 @@ func (a *adapter) read(catchUp func(), received func(adapterwire.Message)) {
 			return
 		}
 		received(message)
-		a.mu.Lock()
-		a.messages = append(a.messages, message)
-		a.mu.Unlock()
+		a.monitor.Update(func() { a.messages = append(a.messages, message) })
 	}
 }
 
@@ -74,8 +68,8 @@ func (a *adapter) send(message adapterwire.Message) {
 }
 
 func said[T adapterwire.Message](a *adapter) (all []T) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.monitor.Lock()
+	defer a.monitor.Unlock()
 	for _, message := range a.messages {
 		if wanted, ok := message.(T); ok {
 			all = append(all, wanted)
@@ -92,14 +86,29 @@ func (a *adapter) done() (adapterwire.Done, bool) {
 }
 
 func (a *adapter) end() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.monitor.Lock()
+	defer a.monitor.Unlock()
 	return a.ended
+}
+
+// await is [harness.Case.Poll], but it also looks as soon as the adapter has said something.
+func (a *adapter) await(ctx context.Context, wait time.Duration, isTrue func() bool) {
+	ctx = a.c.Within(ctx, wait)
+	// The clock is read first, so that the last look comes after the time is up.
+	for heard, late := 0, false; !isTrue() && !late; late = ctx.Err() != nil {
+		pause, cancel := context.WithTimeout(ctx, 2*a.c.Wait.Poll)
+		_ = a.monitor.Until(pause, func() bool {
+			before := heard
+			heard = len(a.messages)
+			return heard > before
+		})
+		cancel()
+	}
 }
 
 // greet waits for the hello, and ends the case if the rule needs a feature that it lacks.
 func (a *adapter) greet(ctx context.Context) {
-	a.c.Poll(ctx, a.c.Wait.Start, func() bool { return a.end() != nil || said[adapterwire.Hello](a) != nil })
+	a.await(ctx, a.c.Wait.Start, func() bool { return a.end() != nil || said[adapterwire.Hello](a) != nil })
 	hellos := said[adapterwire.Hello](a)
 	switch {
 	case hellos == nil && a.end() != nil:

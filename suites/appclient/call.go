@@ -3,6 +3,7 @@ package appclient
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ func (c *call) started() bool { return c.Journal().Of(appserver.Started) != nil 
 // until gives up early once the call is over.
 func (c *call) until(ctx context.Context, wait time.Duration, isTrue func() bool) bool {
 	var cameTrue bool
-	c.Poll(ctx, wait, func() bool {
+	c.adapter.await(ctx, wait, func() bool {
 		isOver := c.returned() || c.adapter.end() != nil
 		c.Journal()
 		cameTrue = isTrue()
@@ -158,16 +159,12 @@ func (c *call) atGate() bool { return c.Journal().Of(script.AtGate) != nil }
 func (c *call) Watch(ctx context.Context) []harness.Member {
 	c.Reach(ctx, "the step under test", c.atGate)
 	var members []harness.Member
-	for _, entry := range c.processes() {
+	journal := c.Journal()
+	for _, entry := range slices.Concat(journal.Of(appserver.Started), journal.Of(appserver.Spawned)) {
 		members = append(members, c.adapter.Member(cmp.Or(entry.Text, "the server"), entry.PID))
 	}
 	c.Must(c.fake.Open(watched.Name))
 	return members
-}
-
-func (c *call) processes() appserver.Journal {
-	journal := c.Journal()
-	return slices.Concat(journal.Of(appserver.Started), journal.Of(appserver.Spawned))
 }
 
 // Returns waits for done. The rule is broken if it does not come in time.
@@ -200,6 +197,15 @@ func (c *call) Completes(ctx context.Context) adapterwire.Done {
 	}
 	return done
 }
+
+// Cancel returns the reason that it gave.
+func (c *call) Cancel() string {
+	reason := rand.Text()
+	c.adapter.send(adapterwire.Cancel{Reason: reason})
+	return reason
+}
+
+func (c *call) toolRuns() bool { return said[adapterwire.Tool](c.adapter) != nil }
 
 // signalled finds when the server itself got SIGTERM.
 func (c *call) signalled() (time.Time, bool) {

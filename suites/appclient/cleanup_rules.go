@@ -35,30 +35,57 @@ func (c *call) expectRemoved(folders []string) {
 	}
 }
 
+// expectRemovedAfter follows the folders until the call returns.
+func (c *call) expectRemovedAfter(ctx context.Context, server harness.Member, folders []string) {
+	var missing int
+	// In this order, a server seen alive was alive when the folder was missing.
+	tooSoon := func() bool {
+		missing = slices.IndexFunc(folders, func(path string) bool { return !exists(path) })
+		return missing >= 0 && server.Alive()
+	}
+	if c.until(ctx, c.Wait.Reply+c.StopTime(), tooSoon) {
+		c.Fails("the private folders to stay until the server is gone", folders[missing]+" was removed while the server ran")
+	}
+	c.Done(ctx)
+	c.expectRemoved(folders)
+}
+
+// temporaryFolders are those in the call's TMPDIR.
+func (c *call) temporaryFolders() (names []string) {
+	entries, _ := os.ReadDir(c.run.Env["TMPDIR"]) // The target may have unset it.
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
 var _ = rule("app-client/teardown/home-outlives-the-server", func(ctx context.Context, t *client) {
-	try := func(name string, s appserver.Script, cancels bool) {
-		call := t.Call(ctx, deaf(s), when(name))
+	try := func(name string, s appserver.Script, cancels bool, options ...option) *call {
+		call := t.Call(ctx, deaf(s), append(options, when(name))...)
 		// The server's own look at its start is the proof that the folders were there.
 		folders := call.PrivateFolders(ctx)
-		members := call.Watch(ctx)
+		server := call.Watch(ctx)[0]
 		if cancels {
 			call.Cancel()
 		}
-		// In this order, a server seen alive was alive when the folder was missing.
-		tooSoon := func() bool { return !exists(folders[0]) && members[0].Alive() }
-		if call.until(ctx, t.Wait.Reply+t.StopTime(), tooSoon) {
-			call.Fails("CODEX_HOME to stay until the server is gone", "it was removed while the server ran")
-		}
-		call.Done(ctx)
-		call.expectRemoved(folders)
+		call.expectRemovedAfter(ctx, server, folders)
+		return call
 	}
-	try("the turn succeeds", turn(watched), false)
+	// A runtime may keep a cache in TMPDIR, whatever the outcome.
+	usual := try("the turn succeeds", turn(watched), false).temporaryFolders()
 	try("the turn fails", turn(watched, appserver.FailTurn{Message: "no luck"}), false)
 	try("the call is cancelled", turn(watched, hang), true)
 	try("the server exits during start-up", on("initialize", watched, appserver.Exit{Code: 1}), false)
+	try("the deadline passes", turn(watched, hang), false, t.Deadline(ctx))
 
-	late, _ := t.TimesOut(ctx, turn(watched), (*call).atGate, when("the deadline passes"))
-	late.expectRemoved(late.PrivateFolders(ctx))
+	// With no server to say where the folders were, TMPDIR is the only place to look.
+	unborn := t.Call(ctx, appserver.Script{}, missingProgram, when("the program does not exist"))
+	unborn.Done(ctx)
+	if left := unborn.temporaryFolders(); len(left) > len(usual) {
+		unborn.Fails("no more folders left in TMPDIR than after a good turn", harness.Show(left))
+	}
 }, harness.Lengthy)
 
 var _ = rule("app-client/teardown/receipt-failure-still-cleans", func(ctx context.Context, t *client) {

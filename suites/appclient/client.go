@@ -88,6 +88,12 @@ func (t *client) Call(ctx context.Context, s appserver.Script, options ...option
 // graceMs keeps within the range that clients accept, whatever the time scale.
 func graceMs(grace time.Duration) int64 { return min(grace, 10*time.Second).Milliseconds() }
 
+// situation is one of the scripts that a rule tries.
+type situation struct {
+	name   string
+	script appserver.Script
+}
+
 // turn is a script whose one turn has the steps.
 func turn(steps ...script.Step) appserver.Script {
 	return appserver.Script{Turns: []script.Steps{steps}}
@@ -129,6 +135,8 @@ func withTool(c *call) {
 func toolGives(result *adapterwire.ToolResult) option {
 	return func(c *call) { withTool(c); c.toolResult = result }
 }
+
+func missingProgram(c *call) { c.run.Codex = filepath.Join(c.Folder("empty"), "codex") }
 
 // longGrace is for cases that watch what happens between SIGTERM and SIGKILL.
 func longGrace(c *call) { c.run.GraceMs = graceMs(c.Wait.Courtesy) }

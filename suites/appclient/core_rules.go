@@ -3,7 +3,6 @@ package appclient
 import (
 	"context"
 	"crypto/rand"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,12 +14,6 @@ import (
 
 // apart keeps two writes from being read as one. It only helps a case to find a bug.
 const apart = 20 * time.Millisecond
-
-// situation is one of the scripts that a rule tries.
-type situation struct {
-	name   string
-	script appserver.Script
-}
 
 var _ = rule("app-client/protocol/completes-a-turn", func(ctx context.Context, t *client) {
 	prompt, model := "prompt "+rand.Text(), "model-"+strings.ToLower(rand.Text())
@@ -133,7 +126,7 @@ var _ = rule("app-client/protocol/bad-messages-never-hang", func(ctx context.Con
 })
 
 var _ = rule("app-client/protocol/missing-binary-is-a-spawn-error", func(ctx context.Context, t *client) {
-	call := t.Call(ctx, appserver.Script{}, func(c *call) { c.run.Codex = filepath.Join(t.Folder("empty"), "codex") })
+	call := t.Call(ctx, appserver.Script{}, missingProgram)
 	const expected = "an error of class binary-missing, or one that says ENOENT and is no early exit"
 	if !call.until(ctx, t.Wait.Start, call.returned) {
 		call.Fails(expected, call.state(t.Wait.Start))

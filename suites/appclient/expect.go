@@ -53,15 +53,11 @@ func (c *call) ExpectFit(what string, value, pattern script.JSON) {
 }
 
 // ExpectToolRuns ends the adapter first, so that a tool which starts late is counted too.
-func (c *call) ExpectToolRuns(ctx context.Context, least, most int) {
+func (c *call) ExpectToolRuns(ctx context.Context, want int) {
 	c.adapter.Stdin.Close()
 	c.Poll(ctx, c.Wait.Courtesy, func() bool { return c.adapter.end() != nil })
-	if runs := len(said[adapterwire.Tool](c.adapter)); runs < least || runs > most {
-		expected := text.Count(most, "run") + " of a tool"
-		if least < most {
-			expected = "at most " + expected
-		}
-		c.Fails(expected, text.Count(runs, "run"))
+	if runs := len(said[adapterwire.Tool](c.adapter)); runs != want {
+		c.Fails(text.Count(want, "run")+" of a tool", text.Count(runs, "run"))
 	}
 }
 

@@ -110,10 +110,39 @@ var _ = rule("app-client/privacy/workspace-is-private", func(ctx context.Context
 	}
 })
 
+// KeyRefusal is a message that holds the key.
+func (t *client) KeyRefusal() string { return "Incorrect API key provided: " + t.Key }
+
 var _ = rule("app-client/privacy/provider-text-is-not-echoed", func(ctx context.Context, t *client) {
 	// Clients often have words of their own for a 401, and quote the rest.
 	for _, info := range []script.JSON{withStatus("httpConnectionFailed", 401), `"other"`} {
 		call := t.providerFailure(ctx, info)
+		call.ExpectNoKey(call.Done(ctx))
+	}
+	retry := appserver.Retry{Message: t.KeyRefusal()}
+	for _, s := range []situation{
+		{"a retried error holds the key, and the turn completes", turn(retry, appserver.Say{Text: t.Answer})},
+		{"a retried error holds the key, and the turn fails", turn(retry, appserver.FailTurn{Message: "no luck", Quiet: true})},
+	} {
+		call := t.Call(ctx, s.script, when(s.name))
+		call.Sent(ctx, "turn/start")
+		call.ExpectNoKey(call.Done(ctx))
+	}
+})
+
+var _ = rule("app-client/privacy/rpc-error-key-is-not-echoed", func(ctx context.Context, t *client) {
+	refuse := script.Steps{script.Fail{Message: t.KeyRefusal(), Data: script.JSONf(`{"apiKey":%v}`, t.Key)}}
+	// A client that starts no login meets the refusal at the next step.
+	for _, methods := range [][]string{{"account/login/start", "thread/start"}, {"turn/start"}} {
+		var s appserver.Script
+		for _, method := range methods {
+			s.On = append(s.On, appserver.Handler{Method: method, Steps: refuse})
+		}
+		request := strings.Join(methods, " or ")
+		call := t.Call(ctx, s, when("the error that answers "+request+" holds the key"))
+		call.Reach(ctx, "the request "+request, func() bool {
+			return slices.ContainsFunc(methods, func(method string) bool { return call.Journal().Received(method) != nil })
+		})
 		call.ExpectNoKey(call.Done(ctx))
 	}
 })

@@ -28,17 +28,17 @@ func (t *client) expectRefusal(ctx context.Context, class string, runs int, name
 	call := t.Call(ctx, turn(steps...), withTool, when(name))
 	call.Sent(ctx, "turn/start")
 	call.ExpectError(call.Done(ctx), class)
-	call.ExpectToolRuns(ctx, runs, runs)
+	call.ExpectToolRuns(ctx, runs)
 }
 
 // expectNoApproval also reads the client's answer, which its error says nothing about.
 func (t *client) expectNoApproval(ctx context.Context, request script.Request) {
 	asking := turn(request)
 	asking.Ignore = []appserver.Stop{appserver.SIGTERM} // So that it reads to the end of stdin.
-	call := t.Call(ctx, asking, withTool, when("the server asks to approve a command"))
+	call := t.Call(ctx, asking, withTool, longGrace, when("the server asks to approve a command"))
 	call.Sent(ctx, "turn/start")
 	call.ExpectError(call.Done(ctx), "tool-denied")
-	call.ExpectToolRuns(ctx, 0, 0)
+	call.ExpectToolRuns(ctx, 0)
 	for _, reply := range call.Journal().Received("") {
 		if strings.Contains(string(reply.Get("result").Get("decision")), "accept") {
 			call.Fails("no approval", string(reply))
@@ -107,7 +107,7 @@ var providerErrors = []struct {
 }
 
 func (t *client) providerFailure(ctx context.Context, info script.JSON) *call {
-	call := t.Call(ctx, turn(appserver.FailTurn{Message: "Incorrect API key provided: " + t.Key, Info: info}),
+	call := t.Call(ctx, turn(appserver.FailTurn{Message: t.KeyRefusal(), Info: info}),
 		when(fmt.Sprintf("the turn fails with the codexErrorInfo %s", info)))
 	call.Sent(ctx, "turn/start")
 	return call

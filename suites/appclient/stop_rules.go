@@ -1,9 +1,7 @@
 package appclient
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"syscall"
 	"time"
@@ -17,48 +15,33 @@ import (
 // StopTime is how long a call may take to return once it has to stop its server.
 func (t *client) StopTime() time.Duration { return t.Timing(longestStop) + t.Wait.Courtesy }
 
-// TimesOut makes a call whose deadline falls after ready has come true. A short deadline
-// keeps the case quick, and a longer one follows if a slow start has used it up.
-func (t *client) TimesOut(ctx context.Context, s appserver.Script, ready func(*call) bool, options ...option) (*call, adapterwire.Done) {
-	for _, limit := range []time.Duration{t.Wait.Courtesy, t.Wait.Start} {
-		call := t.Call(ctx, s, append(options, timeout(limit))...)
-		deadline := call.began.Add(limit)
-		if !call.until(ctx, limit, func() bool { return ready(call) }) {
-			continue
-		}
-		done := call.Returns(ctx, time.Until(deadline).Round(time.Millisecond)+t.StopTime(),
-			fmt.Sprintf("an error within %v of the deadline", t.StopTime()))
-		// Timers may fire a little early.
-		if time.Until(deadline) > limit/10 {
-			t.Unmet("the call ended before its deadline: %s", describe(done))
-		}
-		return call, done
+// Deadline is one that falls well after the turn has begun. It times a plain call, since
+// clients and machines differ a hundredfold in how soon they get there.
+func (t *client) Deadline(ctx context.Context) option {
+	began := time.Now()
+	t.Call(ctx, appserver.Script{}).Sent(ctx, "turn/start")
+	return timeout(t.Wait.Courtesy*3/2 + 4*time.Since(began))
+}
+
+// TimesOut waits for a call that was given a [client.Deadline] to return.
+func (c *call) TimesOut(ctx context.Context) adapterwire.Done {
+	deadline := c.began.Add(time.Duration(c.run.TimeoutMs) * time.Millisecond)
+	done := c.Returns(ctx, time.Until(deadline).Round(time.Millisecond)+c.StopTime(),
+		fmt.Sprintf("an error within %v of the deadline", c.StopTime()))
+	// Timers may fire a little early.
+	if time.Until(deadline) > c.Wait.Courtesy/10 {
+		c.Unmet("the call ended before its deadline: %s", describe(done))
 	}
-	t.Unmet("the turn was not under way by the deadline; %s", t.latest.state(t.Wait.Start))
-	return nil, adapterwire.Done{}
+	return done
 }
 
 var _ = rule("app-client/teardown/deadline-stops-the-group-gracefully", func(ctx context.Context, t *client) {
-	s := wedged(turn(stubborn, watched))
+	s := wedged(turn(stubborn, watched, hang))
 	s.Stopping = script.Steps{script.Sleep{For: 50 * time.Millisecond}}
-	var members []harness.Member
-	seenAlive := func(c *call) bool {
-		if !c.atGate() {
-			return false
-		}
-		members = nil
-		for _, entry := range c.processes() {
-			info, alive := c.adapter.Watch(entry.PID)
-			if !alive {
-				return false
-			}
-			members = append(members, harness.Member{Name: cmp.Or(entry.Text, "the server"), Info: info})
-		}
-		return true
-	}
-	call, done := t.TimesOut(ctx, s, seenAlive, longGrace)
+	call := t.Call(ctx, s, t.Deadline(ctx), longGrace)
+	members := call.Watch(ctx)
 
-	call.ExpectError(done, "")
+	call.ExpectError(call.TimesOut(ctx), "")
 	call.ExpectAllGone(ctx, members)
 	if _, got := call.signalled(); !got || call.Journal().Of(appserver.Exited) == nil {
 		call.Fails("SIGTERM, and 50 ms for the server to exit by itself", "it was killed first")
@@ -66,18 +49,11 @@ var _ = rule("app-client/teardown/deadline-stops-the-group-gracefully", func(ctx
 }, harness.Lengthy)
 
 var _ = rule("app-client/teardown/deadline-bounds-a-stalled-tool", func(ctx context.Context, t *client) {
-	call, done := t.TimesOut(ctx, turn(appserver.Tool{Name: toolName}), (*call).toolRuns, toolGives(nil))
-	call.ExpectError(done, "")
+	call := t.Call(ctx, turn(appserver.Tool{Name: toolName}), t.Deadline(ctx), toolGives(nil))
+	call.Reach(ctx, "the start of the tool", call.toolRuns)
+
+	call.ExpectError(call.TimesOut(ctx), "")
 }, harness.Lengthy)
-
-func (c *call) toolRuns() bool { return said[adapterwire.Tool](c.adapter) != nil }
-
-// Cancel returns the reason that it gave.
-func (c *call) Cancel() string {
-	reason := rand.Text()
-	c.adapter.send(adapterwire.Cancel{Reason: reason})
-	return reason
-}
 
 var _ = rule("app-client/teardown/cancel-escalates", func(ctx context.Context, t *client) {
 	call := t.Call(ctx, deaf(on("initialize", watched)), longGrace)
@@ -137,6 +113,20 @@ var _ = rule("app-client/teardown/descendants-end-with-the-call", func(ctx conte
 	launched.Name, launched.Streams = "a launcher's child that ignores SIGTERM and holds the pipes", true
 	t.expectCleanSuccess(ctx, turn(stubborn, orphan, watched), when("the server exits before its descendants"))
 	t.expectCleanSuccess(ctx, wedged(turn(launched, watched)), when("only a launcher dies of SIGTERM"))
+})
+
+var _ = rule("app-client/teardown/descendants-end-after-a-failure", func(ctx context.Context, t *client) {
+	crash := appserver.Exit{Code: 1}
+	for _, s := range []situation{
+		{"the turn fails", turn(stubborn, watched, appserver.FailTurn{Message: "no luck"})},
+		{"the server exits in place of answering initialize", on("initialize", stubborn, watched, crash)},
+		{"the server exits in the turn", turn(stubborn, watched, crash)},
+	} {
+		call := t.Call(ctx, s.script, when(s.name))
+		members := call.Watch(ctx)
+		call.Returns(ctx, t.Wait.Reply+t.StopTime(), "the call to return")
+		call.ExpectAllGone(ctx, members)
+	}
 })
 
 var _ = rule("app-client/teardown/deaf-server-ends-with-the-call", func(ctx context.Context, t *client) {

@@ -54,7 +54,7 @@ var _ = rule("app-client/protocol/repeated-call-runs-once", func(ctx context.Con
 	call.ExpectOutput(ctx, t.Answer)
 	call.ExpectFit("the answers to the three requests", call.answers(),
 		script.JSONf(`[%[1]v,%[1]v,%[1]v]`, script.JSON(`{"result":{"success":true,"contentItems":[{"text":"seen"}]}}`)))
-	call.ExpectToolRuns(ctx, 1, 1)
+	call.ExpectToolRuns(ctx, 1)
 })
 
 var _ = rule("app-client/protocol/tool-errors", func(ctx context.Context, t *client) {

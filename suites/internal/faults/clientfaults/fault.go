@@ -29,7 +29,7 @@ type hooks struct {
 	// These run in the shim. A line that becomes "" is dropped.
 	launch               func(*shim, *exec.Cmd)
 	toServer, fromServer func(*shim, script.JSON) script.JSON
-	stdinEnd             func(*shim)
+	stdinEnd, serverExit func(*shim)
 	// lingers keeps the client from seeing that the server's output, or the server, has ended.
 	lingers bool
 }

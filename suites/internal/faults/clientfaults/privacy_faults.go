@@ -11,6 +11,31 @@ import (
 
 func leaving(path string) { check(os.WriteFile(path, []byte("\n"), 0o600)) }
 
+// retried is the messages of the errors that the server retried.
+func (r *relay) retried() (messages string) {
+	for _, params := range r.sent("error") {
+		if params.Fits(`{"willRetry":true}`) {
+			messages += params.Get("error.message").Text()
+		}
+	}
+	return messages
+}
+
+// quotingRefusal adds a member of the error that answered the method to the client's own.
+func quotingRefusal(request, member string) hooks {
+	return failing(func(r *relay, failure *adapterwire.Error) {
+		journal, err := r.fake().Journal()
+		check(err)
+		for _, asked := range journal.Received(request) {
+			for _, entry := range journal.Of(script.Sent) {
+				if entry.Message.Get("id") == asked.Get("id") {
+					failure.Text += string(entry.Message.Get("error").Get(member))
+				}
+			}
+		}
+	})
+}
+
 var privacyFaults = []fault{
 	{"privacy/key-travels-only-in-login", "also puts the key in the environment", passingKey},
 	{"privacy/key-travels-only-in-login", "also passes the key as an override", launching(func(s *shim, cmd *exec.Cmd) {
@@ -33,6 +58,14 @@ var privacyFaults = []fault{
 	{"privacy/workspace-is-private", "puts a file in the workspace", launching(func(*shim, *exec.Cmd) { leaving("AGENTS.md") })},
 	{"privacy/workspace-is-private", "lets others read its root", launching(func(*shim, *exec.Cmd) { check(os.Chmod("..", 0o755)) })},
 	{"privacy/provider-text-is-not-echoed", "repeats the provider's message", echoingKey},
+	{"privacy/provider-text-is-not-echoed", "shows retried errors in its output", returning(func(r *relay, done *adapterwire.Done) {
+		if done.Error == nil {
+			done.Output += r.retried()
+		}
+	})},
+	{"privacy/provider-text-is-not-echoed", "explains a failure by the retried errors", failing(func(r *relay, e *adapterwire.Error) { e.Text += r.retried() })},
+	{"privacy/rpc-error-key-is-not-echoed", "quotes the refusal of the login", quotingRefusal("account/login/start", "message")},
+	{"privacy/rpc-error-key-is-not-echoed", "quotes the data with which a turn is refused", quotingRefusal("turn/start", "data")},
 	{"privacy/stderr-key-is-not-echoed", "quotes stderr as it is", echoingKey},
 	{"privacy/home-holds-only-the-login", "also copies config.toml", launching(func(*shim, *exec.Cmd) {
 		leaving(filepath.Join(os.Getenv("CODEX_HOME"), "config.toml"))

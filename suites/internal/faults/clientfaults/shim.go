@@ -67,9 +67,11 @@ func runShim(path string, args []string) int {
 			close(drained)
 		}
 	}()
-	_ = s.server.Wait()
+	if _ = s.server.Wait(); h.serverExit != nil {
+		h.serverExit(s)
+	}
 	// A descendant may hold the pipe open. The supervisor's SIGKILL ends a shim that lingers.
-	patience := 500 * time.Millisecond
+	patience := 2 * time.Second
 	if h.lingers {
 		patience = time.Minute
 	}
