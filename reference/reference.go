@@ -7,9 +7,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/peerproof/peerproof/reference/appclient/adapter"
 	"github.com/peerproof/peerproof/reference/codemode"
 	"github.com/peerproof/peerproof/reference/execserver"
+	"github.com/peerproof/peerproof/reference/internal/adapter"
 	"github.com/peerproof/peerproof/reference/supervisor"
 )
 

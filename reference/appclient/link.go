@@ -38,7 +38,7 @@ func newLink(ctx context.Context, stdin io.Writer, stdout io.Reader) *link {
 }
 
 func (l *link) read(ctx context.Context, stdout io.Reader) {
-	reader := newBatchReader(stdout, MaxLineBytes)
+	reader := newBatchReader(stdout, maxLineBytes)
 	for next := (batch{}); next.end == nil; {
 		next.lines, next.end = reader.read()
 		select {

@@ -33,11 +33,12 @@ const (
 	MaxTextLength = 1_000_000
 	// MaxImageBytes is the largest image, which is 28,000,000 characters of base64.
 	MaxImageBytes = 21_000_000
-	// MaxLineBytes is the longest line from the server, which echoes images.
-	MaxLineBytes = 140_072_288
 	// MaxGrace is the longest Grace or Drain.
 	MaxGrace = 10 * time.Second
 )
+
+// maxLineBytes is the longest line from the server, which echoes images.
+const maxLineBytes = 140_072_288
 
 const defaultGrace = 2 * time.Second
 

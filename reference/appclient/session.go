@@ -108,7 +108,7 @@ func (s *session) judge(ctx context.Context, next batch) error {
 		}
 	}
 	if errors.Is(next.end, jsonrpc.ErrTooLong) {
-		return failf(OutputInvalid, "Codex sent a line of more than %d bytes", MaxLineBytes)
+		return failf(OutputInvalid, "Codex sent a line of more than %d bytes", maxLineBytes)
 	}
 	if s.outputEnded = next.end != nil; !s.outputEnded && ctx.Err() == nil {
 		s.startCalls(ctx)

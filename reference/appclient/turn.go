@@ -105,8 +105,8 @@ func (t *turn) appendText(event deltaEvent) error {
 	if event.ItemID != t.outputID {
 		t.outputID, t.output = event.ItemID, nil
 	}
-	if t.output = append(t.output, event.Delta...); len(t.output) > MaxLineBytes {
-		return failf(OutputInvalid, "Codex sent a message of more than %d bytes", MaxLineBytes)
+	if t.output = append(t.output, event.Delta...); len(t.output) > maxLineBytes {
+		return failf(OutputInvalid, "Codex sent a message of more than %d bytes", maxLineBytes)
 	}
 	return nil
 }

@@ -33,13 +33,3 @@ func ExampleExit_SpawnError() {
 	fmt.Println(server.Exit().SpawnError())
 	// Output: spawn /missing/codex ENOENT
 }
-
-func ExamplePlan() {
-	host := supervisor.Host{OS: "linux", Owner: 42, Supervisor: []string{"peerproof", "reference", "supervise"}}
-	fmt.Println(supervisor.Plan(host, []string{"codex", "app-server"}, supervisor.Options{}).Argv)
-	host.OS = "windows"
-	fmt.Println(supervisor.Plan(host, []string{"codex", "app-server"}, supervisor.Options{}).Argv)
-	// Output:
-	// [peerproof reference supervise --owner=42 --lifetime=session --drain=1s --term-grace=3s --reap-grace=1.5s -- codex app-server]
-	// [codex app-server]
-}

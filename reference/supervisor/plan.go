@@ -5,32 +5,32 @@ import (
 	"strconv"
 )
 
-// Host is what a launch depends on besides the server.
-type Host struct {
-	// OS is a value of [runtime.GOOS].
-	OS string
-	// Owner is the pid whose death ends the server.
-	Owner int
-	// Supervisor is a command that runs [Main], such as peerproof reference supervise.
-	Supervisor []string
+// host is what a launch depends on besides the server.
+type host struct {
+	// system is a value of [runtime.GOOS].
+	system string
+	// owner is the pid whose death ends the server.
+	owner int
+	// supervisor is a command that runs [Main].
+	supervisor []string
 }
 
-// Launch is how to start a server.
-type Launch struct {
-	Argv []string
-	// Supervised means that Argv is a supervisor. It must be started detached, in a
+// launch is how to start a server.
+type launch struct {
+	argv []string
+	// supervised means that argv is a supervisor. It must be started detached, in a
 	// session of its own, so that what kills the owner's group leaves it to clean up.
-	Supervised bool
+	supervised bool
 }
 
-// Plan says how to start the server. It has no effects and reads no state.
-func Plan(host Host, server []string, options Options) Launch {
-	if host.OS == "windows" {
-		return Launch{Argv: slices.Clone(server)}
+// plan says how to start the server. It has no effects and reads no state.
+func plan(on host, server []string, options Options) launch {
+	if on.system == "windows" {
+		return launch{argv: slices.Clone(server)}
 	}
 	options = options.withDefaults()
 	flags := []string{
-		"--owner=" + strconv.Itoa(host.Owner),
+		"--owner=" + strconv.Itoa(on.owner),
 		"--lifetime=" + string(options.Lifetime),
 		"--drain=" + options.Graces.Drain.String(),
 		"--term-grace=" + options.Graces.Term.String(),
@@ -39,5 +39,5 @@ func Plan(host Host, server []string, options Options) Launch {
 	if options.NoOwnerDrain {
 		flags = append(flags, "--no-owner-drain")
 	}
-	return Launch{Argv: slices.Concat(host.Supervisor, flags, []string{"--"}, server), Supervised: true}
+	return launch{argv: slices.Concat(on.supervisor, flags, []string{"--"}, server), supervised: true}
 }

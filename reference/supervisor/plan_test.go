@@ -13,11 +13,11 @@ import (
 
 func TestPlanForEachSystem(t *testing.T) {
 	server := []string{"codex", "app-server", "-c", `a="b c"`}
-	supervised := Launch{Supervised: true, Argv: append(strings.Fields(
+	supervised := launch{supervised: true, argv: append(strings.Fields(
 		"pp supervise --owner=42 --lifetime=session --drain=1s --term-grace=3s --reap-grace=1.5s --"), server...)}
-	for system, want := range map[string]Launch{"linux": supervised, "darwin": supervised, "windows": {Argv: server}} {
-		got := Plan(Host{OS: system, Owner: 42, Supervisor: []string{"pp", "supervise"}}, server, Options{})
-		if diff := cmp.Diff(want, got); diff != "" {
+	for system, want := range map[string]launch{"linux": supervised, "darwin": supervised, "windows": {argv: server}} {
+		got := plan(host{system: system, owner: 42, supervisor: []string{"pp", "supervise"}}, server, Options{})
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(want)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", system, diff)
 		}
 	}
@@ -38,7 +38,7 @@ func TestTheCommandLineReadsWhatThePlanWrites(t *testing.T) {
 			server: rapid.SliceOfN(rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"--", "--help", "--drain=0"})), 1, 5).Draw(t, "server"),
 		}
 		var got commandLine
-		if err := got.parse(got.flags(), Plan(Host{OS: "linux", Owner: want.owner}, want.server, want.Options).Argv); err != nil {
+		if err := got.parse(got.flags(), plan(host{system: "linux", owner: want.owner}, want.server, want.Options).argv); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want, got, cmp.AllowUnexported(want)); diff != "" {

@@ -43,7 +43,7 @@ type Process struct {
 	stop   func() error
 }
 
-// Start launches the server as [Plan] says. The caller must call Stop.
+// Start launches the server under a supervisor. The caller must call Stop.
 //
 // A program that cannot be run shows in [Exit.SpawnError]. On Windows, where there
 // is no supervisor, Start returns the [SpawnError] itself.
@@ -55,9 +55,9 @@ func Start(command Command) (*Process, error) {
 	if len(command.Argv) == 0 {
 		return nil, errors.New("no program to run: Argv is empty")
 	}
-	launch := Plan(Host{OS: runtime.GOOS, Owner: os.Getpid(), Supervisor: selfexec.Argv(helper)}, command.Argv, options)
+	launch := plan(host{system: runtime.GOOS, owner: os.Getpid(), supervisor: selfexec.Argv(helper)}, command.Argv, options)
 	stderr := &tail{copyTo: command.Stderr}
-	cmd := exec.Command(launch.Argv[0], launch.Argv[1:]...)
+	cmd := exec.Command(launch.argv[0], launch.argv[1:]...)
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = command.Env, command.Dir, stderr, flushTime
 
 	p := &Process{exited: make(chan struct{})}
@@ -72,7 +72,7 @@ func Start(command Command) (*Process, error) {
 	}()
 	// SIGKILL to a supervisor that is still at work would orphan the server.
 	patience := options.Graces.LongestStop() + flushTime
-	if !launch.Supervised {
+	if !launch.supervised {
 		patience = options.Graces.Term
 	}
 	p.stop = sync.OnceValue(func() error {
@@ -81,7 +81,7 @@ func Start(command Command) (*Process, error) {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // It has ended, or this is Windows.
 		if !p.exitsWithin(patience) {
 			_ = cmd.Process.Kill()
-			if !p.exitsWithin(options.Graces.Reap+flushTime) || launch.Supervised {
+			if !p.exitsWithin(options.Graces.Reap+flushTime) || launch.supervised {
 				return ErrSurvived
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/peerproof/peerproof/reference/appclient/adapter"
+	"github.com/peerproof/peerproof/reference/internal/adapter"
 )
 
 // The app-client suite covers all that a harness sends.
