@@ -2,6 +2,8 @@ package appclient
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -30,34 +32,54 @@ func lookup(env []string, name string) string {
 	return ""
 }
 
-// home is the private root of one call.
+// home is the private root of one call. Its exported fields travel to the janitor.
 type home struct {
-	root string
-	// userLogin is the path of the user's auth.json, if we lent the server a copy.
-	userLogin string
-	lent      []byte
+	Root string
+	// UserLogin is the path of the user's auth.json, if we lend the server a copy.
+	UserLogin string
+	Lent      []byte
+
+	// lease keeps the janitor waiting for as long as any process holds it open.
+	lease *os.File
+	// close must wait until the server is gone, since it may refresh the login to the last.
+	close func() error
 }
 
 func newHome(request *Request) (*home, error) {
-	root, err := os.MkdirTemp(lookup(request.Env, "TMPDIR"), "peerproof-codex-")
+	root, err := filepath.Abs(filepath.Join(cmp.Or(lookup(request.Env, "TMPDIR"), os.TempDir()), "peerproof-codex-"+rand.Text()))
+	h := &home{Root: root}
+	h.close = h.clear
+	if err == nil && request.Auth == Subscription {
+		err = h.readLogin(request.Env)
+	}
+	if err == nil {
+		if err = h.create(); err != nil {
+			err = errors.Join(err, h.close())
+		}
+	}
 	if err != nil {
 		return nil, failf(RuntimeUnavailable, "cannot make a private folder for Codex: %v", err)
-	}
-	h := &home{}
-	if h.root, err = filepath.Abs(root); err == nil {
-		err = errors.Join(os.Mkdir(h.codexHome(), 0o700), os.Mkdir(h.workspace(), 0o700))
-	}
-	if err == nil && request.Auth == Subscription {
-		err = h.lendLogin(request.Env)
-	}
-	if err != nil {
-		return nil, failf(RuntimeUnavailable, "cannot prepare a private folder for Codex: %v", errors.Join(err, os.RemoveAll(root)))
 	}
 	return h, nil
 }
 
-func (h *home) codexHome() string { return filepath.Join(h.root, "codex") }
-func (h *home) workspace() string { return filepath.Join(h.root, "workspace") }
+func (h *home) create() error {
+	if err := h.hireJanitor(); err != nil {
+		return err
+	}
+	for _, dir := range []string{h.Root, h.codexHome(), h.workspace()} {
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	if h.UserLogin == "" {
+		return nil
+	}
+	return os.WriteFile(h.login(), h.Lent, 0o600)
+}
+
+func (h *home) codexHome() string { return filepath.Join(h.Root, "codex") }
+func (h *home) workspace() string { return filepath.Join(h.Root, "workspace") }
 func (h *home) login() string     { return filepath.Join(h.codexHome(), loginFile) }
 
 func (h *home) environment(request *Request) []string {
@@ -74,8 +96,8 @@ func (h *home) environment(request *Request) []string {
 	return env
 }
 
-// lendLogin leaves it to account/read to find that the user is not logged in.
-func (h *home) lendLogin(env []string) error {
+// readLogin leaves it to account/read to find that the user is not logged in.
+func (h *home) readLogin(env []string) error {
 	dir := lookup(env, "CODEX_HOME")
 	for _, name := range []string{"HOME", "USERPROFILE"} {
 		if user := lookup(env, name); dir == "" && user != "" {
@@ -92,8 +114,8 @@ func (h *home) lendLogin(env []string) error {
 	} else if err != nil {
 		return err
 	}
-	h.userLogin, h.lent = path, login
-	return os.WriteFile(h.login(), login, 0o600)
+	h.UserLogin, h.Lent = path, login
+	return nil
 }
 
 // tokens are the secrets of the login, as it was lent and as it is now.
@@ -102,7 +124,7 @@ func (h *home) tokens() []string {
 	const shortestToken = 16
 	current, _ := os.ReadFile(h.login())
 	var tokens []string
-	for _, login := range [][]byte{h.lent, current} {
+	for _, login := range [][]byte{h.Lent, current} {
 		decoder := json.NewDecoder(bytes.NewReader(login))
 		for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
 			if text, _ := token.(string); len(text) >= shortestToken && text != "OPENAI_API_KEY" {
@@ -113,20 +135,20 @@ func (h *home) tokens() []string {
 	return tokens
 }
 
-// close must wait until the server is gone, since it may refresh the login to the last.
-func (h *home) close() error {
+// clear saves a refreshed login and removes the folder.
+func (h *home) clear() error {
 	var failure error
 	if err := h.returnLogin(); err != nil {
 		failure = failf(RuntimeCleanupFailed, "Codex refreshed the login, but it was not saved, so you may have to log in again: %v", err)
 	}
-	if err := proc.RemoveAll(h.root); err != nil && failure == nil {
+	if err := proc.RemoveAll(h.Root); err != nil && failure == nil {
 		failure = failf(RuntimeCleanupFailed, "cannot remove Codex's private folder: %v", err)
 	}
 	return failure
 }
 
 func (h *home) returnLogin() error {
-	if h.userLogin == "" {
+	if h.UserLogin == "" {
 		return nil
 	}
 	refreshed, err := os.ReadFile(h.login())
@@ -135,16 +157,16 @@ func (h *home) returnLogin() error {
 		return nil
 	case err != nil:
 		return err
-	case bytes.Equal(refreshed, h.lent):
+	case bytes.Equal(refreshed, h.Lent):
 		return nil
-	case json.Valid(h.lent) && !json.Valid(refreshed):
+	case json.Valid(h.Lent) && !json.Valid(refreshed):
 		return nil // The server was killed in the middle of a write.
 	}
-	switch users, err := os.ReadFile(h.userLogin); {
+	switch users, err := os.ReadFile(h.UserLogin); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
-	case err != nil || !bytes.Equal(users, h.lent):
+	case err != nil || !bytes.Equal(users, h.Lent):
 		return nil // The user has logged out, or in again.
 	}
-	return atomicfile.Write(h.userLogin, refreshed, 0o600)
+	return atomicfile.Write(h.UserLogin, refreshed, 0o600)
 }

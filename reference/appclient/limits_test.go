@@ -22,7 +22,8 @@ func tools(count int) []Tool {
 
 func TestBadRequestsNameTheirMistake(t *testing.T) {
 	for want, spoil := range map[string]func(*Request){
-		"":                    func(r *Request) { r.Tools, r.Grace = tools(MaxTools), new(MaxGrace) },
+		"":                    func(r *Request) { r.Tools, r.Grace, r.Drain = tools(MaxTools), new(MaxGrace), new(MaxGrace) },
+		"and the drain must":  func(r *Request) { r.Drain = new(MaxGrace + time.Millisecond) },
 		"no model":            func(r *Request) { r.Model = "" },
 		"no prompt":           func(r *Request) { r.Prompt = "" },
 		"OPENAI_API_KEY":      func(r *Request) { r.APIKey = "" },

@@ -1,29 +1,26 @@
 //go:build soak && linux
 
-package appclient_test
+package appclient
 
 import (
-	"context"
 	"errors"
+	"fmt"
+	"io"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/peerproof/peerproof/fakes/appserver"
 	"github.com/peerproof/peerproof/internal/proc"
-	"github.com/peerproof/peerproof/internal/selfexec"
 	"github.com/peerproof/peerproof/internal/steady"
-	"github.com/peerproof/peerproof/reference/appclient"
 )
 
 const (
-	oldLogin, newLogin = `{"tokens":"old"}`, `{"tokens":"new"}`
+	shortGrace = 30 * time.Millisecond
 	// The server refreshes the login, and has descendants that only SIGKILL ends.
-	stubbornServer = `version: 1
+	stubbornServer = `ignore: [stdin-end]
 turns:
   - - {spawn: in-group, ignore: [sigterm]}
     - {write-auth: ` + newLogin + `}
@@ -32,81 +29,86 @@ turns:
 `
 )
 
-func init() {
-	selfexec.Register("owner", func([]string) int {
-		short := 30 * time.Millisecond
-		request := appclient.Request{Auth: appclient.Subscription, Model: "m", Prompt: "go", Grace: &short, Drain: &short}
-		if _, err := appclient.Run(context.Background(), request); err != nil {
-			return 1
-		}
-		return 0
-	})
+// killOwner and killServer play a turn, and report whether SIGKILL cut it short.
+func (s subscriber) killOwner(moment time.Duration) bool {
+	owner := s.startOwner(shortGrace)
+	defer time.AfterFunc(moment, func() { _ = owner.Process.Kill() }).Stop()
+	if owner.Wait() != nil && owner.ProcessState.Exited() {
+		s.t.Error("the turn failed by itself")
+	}
+	return !owner.ProcessState.Exited()
 }
 
-// ownedRun plays one turn in a process of its own, and calls disturb while it runs.
-func ownedRun(t *testing.T, disturb func(owner *os.Process, fake *appserver.Fake)) (login string) {
-	bin, home := t.TempDir(), t.TempDir()
-	script, err := appserver.Parse("script", []byte(stubbornServer))
-	if err != nil {
-		t.Fatal(err)
-	}
-	fake, err := appserver.InstallIn(bin, script)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = fake.Close() }()
-	argv := selfexec.Argv("owner")
-	owner := exec.Command(argv[0], argv[1:]...)
-	owner.Env = []string{"PATH=" + bin + ":/usr/bin:/bin", "CODEX_HOME=" + home, "TMPDIR=" + t.TempDir()}
-	if os.WriteFile(filepath.Join(home, "auth.json"), []byte(oldLogin), 0o600) != nil || owner.Start() != nil {
-		t.Fatal("cannot start the owner")
-	}
-	disturb(owner.Process, fake)
-	_ = owner.Wait()
-
-	// Every orphan is ours now, so having no child means that none is left.
-	for deadline := time.Now().Add(20 * time.Second); ; <-time.After(time.Millisecond) {
-		if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {
-			break
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("orphans: %v", proc.Children(os.Getpid()))
+// The client runs in this process, so that what it leaks is counted.
+func (s subscriber) killServer(moment time.Duration) bool {
+	finished := make(chan error, 1)
+	go func() { finished <- runSubscribed(s.Env, shortGrace) }()
+	<-time.After(moment)
+	for _, server := range s.journal().Of(appserver.Started) {
+		if server.Alive() {
+			_ = syscall.Kill(server.PID, syscall.SIGKILL)
 		}
 	}
-	data, _ := os.ReadFile(filepath.Join(home, "auth.json"))
-	return string(data)
-}
-
-func killServer(fake *appserver.Fake) {
-	journal, _ := fake.Journal()
-	if len(journal) > 0 && journal[0].Process != nil && (proc.ID{PID: journal[0].PID, Started: journal[0].Birth}).Alive() {
-		_ = syscall.Kill(journal[0].PID, syscall.SIGKILL)
+	err := <-finished
+	if err != nil {
+		wantClass(s.t, err, EarlyExit, "")
 	}
+	return err != nil
 }
 
 func TestLoad200RunsKilledAtRandomMoments(t *testing.T) {
-	if err := proc.AdoptOrphans(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, proc.AdoptOrphans())
 	began := time.Now()
-	if login := ownedRun(t, func(*os.Process, *appserver.Fake) {}); login != newLogin {
-		t.Fatalf("an undisturbed run leaves the login %q", login)
-	}
-	whole, random, logins := time.Since(began), rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	must(t, runSubscribed(newSubscriber(t, stubbornServer).Env, shortGrace))
+	whole, random, outcomes := time.Since(began), rand.New(rand.NewPCG(1, 2)), map[string]int{}
+
 	steady.Across(t, func(t *testing.T) {
 		for run := range 200 {
-			moment := time.Duration(random.Float64() * float64(whole))
-			logins[ownedRun(t, func(owner *os.Process, fake *appserver.Fake) {
-				if <-time.After(moment); run%2 == 0 {
-					_ = owner.Kill()
-				} else {
-					killServer(fake)
+			t.Run(fmt.Sprint(run), func(t *testing.T) {
+				s := newSubscriber(t, stubbornServer)
+				victim, kill := "owner", s.killOwner
+				if run%2 == 1 {
+					victim, kill = "server", s.killServer
 				}
-			})]++
+				cut := kill(time.Duration(random.Float64() * float64(whole)))
+
+				// Every orphan is ours, so having no child means that none is left.
+				eventually(t, "no orphan is left", func() bool {
+					_, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+					return errors.Is(err, syscall.ECHILD)
+				})
+				// The second descendant is started after the refresh.
+				login, refreshed := s.login(), len(s.journal().Of(appserver.Spawned)) == 2
+				if login != newLogin && (refreshed || login != oldLogin) {
+					t.Errorf("the login is %q; refreshed: %v", login, refreshed)
+				}
+				if cut {
+					outcomes[victim+" "+login]++
+				}
+			})
 		}
 	})
-	if logins[oldLogin] == 0 || logins[newLogin] == 0 || len(logins) != 2 {
-		t.Errorf("want both logins, whole, and no other: %v", logins)
+	if t.Log(outcomes); len(outcomes) != 4 {
+		t.Error("each victim should have been killed both before and after the refresh")
 	}
-	t.Log(logins)
+}
+
+func TestLimitOfALine(t *testing.T) {
+	const opening, closing = `{"method":"padding","params":"`, `"}`
+	for size, want := range map[int]string{maxLineBytes: "", maxLineBytes + 1: "a line of more than 140072288 bytes"} {
+		line := opening + strings.Repeat("x", size-len(opening+closing)) + closing + "\n"
+		s := session{request: &Request{}, link: newLink(t.Context(), io.Discard, strings.NewReader(line))}
+		err := s.serveUntil(t.Context(), func() bool { return s.outputEnded })
+		if want == "" {
+			must(t, err)
+		} else {
+			wantClass(t, err, OutputInvalid, want)
+		}
+	}
+}
+
+func TestLimitOfAStreamedMessage(t *testing.T) {
+	var streamed turn
+	must(t, streamed.appendText(deltaEvent{Delta: strings.Repeat("x", maxLineBytes)}))
+	wantClass(t, streamed.appendText(deltaEvent{Delta: "x"}), OutputInvalid, "a message of more than 140072288 bytes")
 }

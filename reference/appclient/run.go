@@ -75,6 +75,7 @@ func (s *session) runPrivately(ctx context.Context) (err error) {
 		Argv:    append([]string{program}, serverArguments(s.request.Auth)...),
 		Env:     home.environment(s.request),
 		Dir:     home.workspace(),
+		Lease:   home.lease,
 		Options: supervisor.Options{Graces: s.request.graces()},
 	})
 	if err != nil {

@@ -15,6 +15,7 @@ const helper = "supervisor"
 
 func init() {
 	selfexec.Register(helper, func(args []string) int {
+		keepLease()
 		// os.Exit would sleep for a second in a build with the race detector.
 		syscall.Exit(Main(args))
 		return 0

@@ -47,6 +47,13 @@ func TestTheCommandLineReadsWhatThePlanWrites(t *testing.T) {
 	})
 }
 
+func TestTheLongestGracesAreAccepted(t *testing.T) {
+	var line commandLine
+	if err := line.parse(line.flags(), strings.Fields("--drain 1h --term-grace 1h --reap-grace 1h x")); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestBadCommandLines(t *testing.T) {
 	for args, want := range map[string]string{
 		"--":                     "no program",

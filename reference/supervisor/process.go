@@ -30,6 +30,9 @@ type Command struct {
 	Dir string
 	// Stderr, if set, gets a copy of the server's. It must not block.
 	Stderr io.Writer
+	// Lease, if set, stays open in the supervisor until that exits, and the server does not
+	// get it. With a pipe or a lock, another process can so wait for the end of a stop.
+	Lease *os.File
 	Options
 }
 
@@ -59,6 +62,9 @@ func Start(command Command) (*Process, error) {
 	stderr := &tail{copyTo: command.Stderr}
 	cmd := exec.Command(launch.argv[0], launch.argv[1:]...)
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = command.Env, command.Dir, stderr, flushTime
+	if launch.supervised {
+		cmd.ExtraFiles = []*os.File{command.Lease}
+	}
 
 	p := &Process{exited: make(chan struct{})}
 	if err := p.start(cmd); err != nil {

@@ -157,6 +157,23 @@ func TestAChildFromBeforeTheSupervisorIsSpared(t *testing.T) {
 	must(t, syscall.Kill(earlier.PID, syscall.SIGKILL))
 }
 
+func TestTheLeaseLastsAsLongAsTheSupervisor(t *testing.T) {
+	watched, lease, err := os.Pipe()
+	must(t, err)
+	defer watched.Close()
+	p, err := Start(Command{Argv: []string{"sh", "-c", "echo leaked >&3; echo $$; exec sleep 600"}, Lease: lease, Options: patient})
+	must(t, err)
+	must(t, lease.Close())
+	readProcess(t, p.Stdout)
+	if hungUp(int(watched.Fd()), 0) {
+		t.Error("the lease ended while the server ran")
+	}
+	must(t, p.Stop())
+	if written, err := io.ReadAll(watched); len(written) > 0 || err != nil {
+		t.Errorf("the server wrote %q to it: %v", written, err)
+	}
+}
+
 func TestAnIdleSupervisorSleeps(t *testing.T) {
 	p := startShell(t, patient, "echo $$; exec sleep 600")
 	supervisor := readProcess(t, bufio.NewReader(p.Stdout)).Parent

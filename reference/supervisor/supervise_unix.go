@@ -22,6 +22,9 @@ func startDetached(cmd *exec.Cmd) error {
 	return nil
 }
 
+// keepLease keeps [Command.Lease], the descriptor after stderr, from the server.
+func keepLease() { syscall.CloseOnExec(3) }
+
 // supervision is one server's life, from spawn to the last of its output.
 type supervision struct {
 	Options

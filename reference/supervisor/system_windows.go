@@ -13,6 +13,8 @@ func supervise(commandLine) int {
 	return statusUsage
 }
 
+func keepLease() {}
+
 // startDetached starts the server itself, and so has nothing to detach.
 func startDetached(cmd *exec.Cmd) error {
 	err := cmd.Start()

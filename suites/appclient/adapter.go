@@ -35,12 +35,14 @@ type adapter struct {
 // read gives each message to received, before any other goroutine can see it.
 func (a *adapter) read(catchUp func(), received func(adapterwire.Message)) {
 	lines := jsonrpc.NewLineReader(a.Stdout, adapterwire.MaxLineBytes)
-	err := fmt.Errorf("it sent more than %d messages", maxMessages)
+	var err error
 	defer a.monitor.Update(func() { a.ended = err })
-	for range maxMessages {
+	for count := 1; ; count++ {
 		line, readErr := lines.Read()
 		if errors.Is(readErr, io.EOF) {
 			readErr = errors.New("its stdout ended")
+		} else if readErr == nil && count > maxMessages {
+			readErr = fmt.Errorf("it sent more than %d messages", maxMessages)
 		}
 		if readErr != nil {
 			err = readErr
