@@ -39,13 +39,17 @@ func (a *adapter) read(catchUp func(), received func(adapterwire.Message)) {
 	defer a.monitor.Update(func() { a.ended = err })
 	for count := 1; ; count++ {
 		line, readErr := lines.Read()
-		if errors.Is(readErr, io.EOF) {
-			readErr = errors.New("its stdout ended")
-		} else if readErr == nil && count > maxMessages {
-			readErr = fmt.Errorf("it sent more than %d messages", maxMessages)
-		}
-		if readErr != nil {
+		switch {
+		case errors.Is(readErr, io.EOF):
+			err = errors.New("its stdout ended")
+		case errors.Is(readErr, jsonrpc.ErrTooLong):
+			err = fmt.Errorf("it printed a line of more than %d MiB", adapterwire.MaxLineBytes>>20)
+		case readErr == nil && count > maxMessages:
+			err = fmt.Errorf("it sent more than %d messages", maxMessages)
+		default:
 			err = readErr
+		}
+		if err != nil {
 			return
 		}
 		catchUp()

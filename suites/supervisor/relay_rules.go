@@ -108,7 +108,7 @@ var _ = rule("supervisor/protocol/environment-and-directory-are-kept", func(ctx 
 })
 
 // ofTheRuntime matches variables that steer a language or the loader, and not one program.
-var ofTheRuntime = regexp.MustCompile(`^(PATH|LANG|TZ|GO[A-Z]+|PYTHON[A-Z]+|(LC|LD|DYLD|NODE|RUST|JAVA)_.*)$`)
+var ofTheRuntime = regexp.MustCompile(`^(PATH|LANG|TZ|GO(DEBUG|GC|MAXPROCS|MEMLIMIT|RACE|TRACEBACK|COVERDIR)|PYTHON[A-Z]+|(LC|LD|DYLD|NODE|RUST|JAVA)_.*)$`)
 
 // isSetting reports whether the target's env has the variable for the supervisor's own use.
 // Our server needs none, so that is each but the common ones.
