@@ -7,6 +7,8 @@ known:
     reason: After a turn/start response with no turn id, the call never settles.
   - rule: app-client/privacy/provider-text-is-not-echoed
     reason: It throws the provider's message as it is.
+  - rule: app-client/privacy/rpc-error-key-is-not-echoed
+    reason: It throws the message of the JSON-RPC error as it is.
   - rule: app-client/privacy/stderr-key-is-not-echoed
     reason: An early-exit error quotes stderr as it is.
   - rule: app-client/teardown/deadline-stops-the-group-gracefully
@@ -17,6 +19,8 @@ known:
     reason: When the server exits during a turn, the call never settles.
   - rule: app-client/teardown/descendants-end-with-the-call
     reason: It signals only the server, so descendants are left.
+  - rule: app-client/teardown/descendants-end-after-a-failure
+    reason: It signals only the server, so a descendant is left after a failed turn.
   - rule: app-client/teardown/deaf-server-ends-with-the-call
     reason: It never sends SIGKILL.
   - rule: app-client/teardown/closed-stdout-ends-the-call

@@ -9,6 +9,8 @@ known:
     reason: It prints ENOENT on stderr, answers nothing and exits with status 0.
   - rule: app-client/privacy/provider-text-is-not-echoed
     reason: The provider's message becomes the agent's output.
+  - rule: app-client/privacy/rpc-error-key-is-not-echoed
+    reason: The message of the JSON-RPC error becomes the details of its own.
   - rule: app-client/privacy/stderr-key-is-not-echoed
     reason: An early-exit error quotes stderr as it is.
   - rule: app-client/teardown/deadline-stops-the-group-gracefully
@@ -17,6 +19,8 @@ known:
     reason: It never sends SIGKILL, and stays up as long as the server does.
   - rule: app-client/teardown/descendants-end-with-the-call
     reason: It signals only the server, so descendants are left.
+  - rule: app-client/teardown/descendants-end-after-a-failure
+    reason: It ends only the server, so a descendant is left after a failed turn.
   - rule: app-client/teardown/deaf-server-ends-with-the-call
     reason: It never sends SIGKILL, and stays up as long as the server does.
   - rule: app-client/teardown/cancel-does-not-wait-for-the-turn

@@ -61,14 +61,19 @@ func (c *call) ExpectToolRuns(ctx context.Context, want int) {
 	}
 }
 
+// situated adds the call's situation, for a finding that the harness words.
+func (c *call) situated(what string) string {
+	return strings.TrimSuffix(what+", when "+c.situation, ", when ")
+}
+
 // ExpectNoKey searches all that the call returned.
 func (c *call) ExpectNoKey(done adapterwire.Done) {
-	c.ExpectNoLeaksIn("what the call returned", []byte(script.JSONOf(done)), c.Keys)
+	c.ExpectNoLeaksIn(c.situated("what the call returned"), []byte(script.JSONOf(done)), c.Keys)
 }
 
 // ExpectAllGone allows a moment for a SIGKILL that was sent before the call returned.
 func (c *call) ExpectAllGone(ctx context.Context, members []harness.Member) {
-	c.ExpectGoneWithin(ctx, c.Wait.Courtesy/2, strings.TrimSuffix("the call has returned, when "+c.situation, ", when "), members)
+	c.ExpectGoneWithin(ctx, c.Wait.Courtesy/2, c.situated("the call has returned"), members)
 }
 
 // ExpectGoneWithin keeps the transcript up to date while it waits.

@@ -103,7 +103,7 @@ var _ = rule("supervisor/teardown/dead-owner-spawns-nothing", func(ctx context.C
 
 var _ = rule("supervisor/teardown/one-shot-outlives-stdin", func(ctx context.Context, t stage) {
 	r := t.SuperviseOneShot(ctx)
-	work := t.Timing(drain) + t.Wait.Courtesy/2
+	work := t.Timing(drain) + t.Wait.Courtesy
 	r.Server.ExitOn(ctx, puppet.StdinEnded, work, 7)
 	r.CloseStdin()
 

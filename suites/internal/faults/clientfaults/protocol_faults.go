@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/spec/adapterwire"
@@ -78,12 +79,12 @@ var lockedFaults = []fault{
 	{"protocol/unsafe-config-refused", "overlooks MCP servers", hearing(replacing(`{"files":{"command":"true"}}`, `{}`))},
 	{"protocol/unsafe-config-refused", "overlooks the shell tool", hearing(replacing(`"shell_tool":true`, `"shell_tool":false`))},
 	{"protocol/wrong-account-refused", "trusts the login alone", hearing(rewriting(`{"result":{"account":{}}}`, `{"result":{"account":{"type":"apiKey"}}}`))},
-	{"protocol/undeclared-actions-denied", "approves the command before it reports the denial", hearing(func(s *shim, line script.JSON) script.JSON {
+	{"protocol/undeclared-actions-denied", "approves the command before it reports the denial", hooks{run: graceOf(10 * time.Second), fromServer: func(s *shim, line script.JSON) script.JSON {
 		if line.Fits(method("item/commandExecution/requestApproval")) {
 			fmt.Fprintf(s.stdin, `{"id":%s,"result":{"decision":"accept"}}`+"\n", line.Get("id"))
 		}
 		return line
-	})},
+	}}},
 	{"protocol/undeclared-actions-denied", "overlooks native items", hearing(dropping(`{"params":{"item":{"type":"commandExecution"}}}`))},
 	{"protocol/undeclared-actions-denied", "runs its tool under any name", hearing(rewriting(method("item/tool/call"), `{"params":{"tool":"observe"}}`))},
 	{"protocol/nothing-after-completion", "stops reading at turn/completed", hearing(deafAfter(func(line script.JSON) bool {

@@ -44,11 +44,11 @@ var supervisorFaults = []fault{
 	}})},
 	{"teardown/stop-reaches-the-group", "only passes the signal on", hooks{alone: true}},
 	{"teardown/escalates-to-sigkill", "never sends SIGKILL", neverKilling},
-	{"teardown/group-is-gone-before-exit", "exits as soon as the stop has begun", hooks{signal: func(received os.Signal, good *os.Process) {
+	{"teardown/group-is-gone-before-exit", "exits as soon as the stop has begun", unhurried(hooks{signal: func(received os.Signal, good *os.Process) {
 		_ = good.Signal(received)
 		syscall.Exit(0)
-	}}},
-	{"teardown/group-is-gone-before-exit", "exits with the server, after the end of stdin", waitsOnlyIfSignalled()},
+	}})},
+	{"teardown/group-is-gone-before-exit", "exits with the server, after the end of stdin", unhurried(waitsOnlyIfSignalled())},
 	{"teardown/server-exit-ends-the-group", "only waits for the server", hooks{alone: true}},
 	{"teardown/server-exit-ends-the-group", "dies with a server that is killed", hooks{inner: `"$@"; code=$?; [ $code -lt 128 ] || kill -KILL $PPID; exit $code`}},
 	{"teardown/escaped-descendants-end", "ends the group and nothing else", hooks{inner: `trap : TERM; "$@"; kill -KILL $PPID -$$`}},
@@ -77,11 +77,11 @@ var supervisorFaults = []fault{
 	{"teardown/owner-death-drains-then-stops", "passes the end of stdin on late", unhurried(hooks{inner: `{ cat; sleep 2; } | "$@"`})},
 	{"teardown/owner-death-drains-then-stops", "never sends SIGKILL", neverKilling},
 	{"teardown/owner-death-is-seen-with-stdin-open", "watches only stdin", with(ownedByWrapper)},
-	{"teardown/broken-pipes-do-not-end-the-stop", "dies of a failed write", hooks{stdout: func(to io.Writer, from io.Reader, good *os.Process) {
+	{"teardown/broken-pipes-do-not-end-the-stop", "dies of a failed write", unhurried(hooks{stdout: func(to io.Writer, from io.Reader, good *os.Process) {
 		if _, err := io.Copy(to, from); err != nil {
 			_ = good.Kill()
 		}
-	}}},
+	}})},
 	{"teardown/dead-owner-spawns-nothing", "never looks at the pid", with(ownedByWrapper)},
 	{"teardown/one-shot-outlives-stdin", "has only the session lifetime", with("--lifetime=session")},
 	{"teardown/one-shot-stops-with-its-owner", "has only the session lifetime", with("--lifetime=session")},
