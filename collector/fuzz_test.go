@@ -2,6 +2,9 @@ package collector
 
 import (
 	"encoding/base64"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strconv"
 	"strings"
@@ -76,6 +79,31 @@ func FuzzLeakSearch(f *testing.F) {
 			if leaks, err := Search("data", []byte(planted), secret); err == nil && (len(leaks) != 1 || leaks[0].Partial && part == 0) {
 				t.Fatalf("%q in %q: %v", text, planted, leaks)
 			}
+		}
+	})
+}
+
+// FuzzExports sends any body, with a secret in it, as each kind of export. Either the search
+// finds the secret or it says that it is incomplete; and no output shows it.
+func FuzzExports(f *testing.F) {
+	secret := Secret{Label: "s", Text: "Zq7Wm3Kx9Rv2"}
+	f.Add(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"`, `"}}]}]}]}`, uint8(0))
+	f.Add(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"events":[{"attributes":[{"key":"k","value":{"bytesValue":"`, `"}}]}]}]}]}]}`, uint8(1))
+	f.Add(`{"resourceMetrics":[{"schemaUrl":"`, `","scopeMetrics":[{"metrics":[{"sum":{"dataPoints":[{"asInt":"3"}]}}]}]}]}`, uint8(2))
+	f.Add("\x0a\x12\x12\x10\x12\x0e\x1a\x0c", "", uint8(3))
+	f.Add("\x00\x00\x00\x00\x14\x0a\x12\x12\x10\x12\x0e\x2a\x0c", "", uint8(7))
+	f.Fuzz(func(t *testing.T, before, after string, kind uint8) {
+		c := &Collector{options: Options{MaxRequestBytes: 1 << 20, MaxTotalBytes: 1 << 22}, store: newStore()}
+		request := httptest.NewRequest(http.MethodPost, []string{"/v1/logs", "/v1/traces", "/v1/metrics"}[kind%3], strings.NewReader(before+secret.Text+after))
+		request.Header.Set("Content-Type", []string{"application/json", "application/x-protobuf", "application/grpc"}[kind/3%3])
+		c.receive(httptest.NewRecorder(), request)
+		c.stopped = true
+		if leaks, err := c.Leaks(secret); len(leaks) == 0 && err == nil {
+			t.Fatalf("not found in %+v", c.Requests())
+		}
+		var shown strings.Builder
+		if err := errors.Join(c.Watch(&shown, secret), c.WriteJSON(&shown, secret)); (err != nil && !errors.Is(err, ErrLeftOut)) || strings.Contains(shown.String(), secret.Text) {
+			t.Fatalf("%v: %s", err, &shown)
 		}
 	})
 }

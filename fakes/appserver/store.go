@@ -91,8 +91,11 @@ func (f *folderStore) journal() (Journal, error) {
 func decodeEntry(line []byte, entry *Entry) error {
 	err := json.Unmarshal(line, entry)
 	// SIGKILL can cut a long write short, and the next entry then follows on the same line.
-	if start := bytes.LastIndex(line, fmt.Appendf(nil, `{"version":%d,"time":"`, JournalVersion)); err != nil && start > 0 {
-		err = json.Unmarshal(line[start:], entry)
+	// A message may hold the same opening, but what follows that one is not one JSON value.
+	opening := fmt.Appendf(nil, `{"version":%d,"time":"`, JournalVersion)
+	for err != nil && bytes.Contains(line[1:], opening) {
+		line = line[1+bytes.Index(line[1:], opening):]
+		err = json.Unmarshal(line, entry)
 	}
 	if err == nil && entry.Version != JournalVersion {
 		err = fmt.Errorf("%d is not a journal version that this Peerproof reads", entry.Version)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/script"
@@ -93,7 +94,7 @@ func (m *Model) judge(r *http.Request, body []byte, readErr error) (status int, 
 		return http.StatusRequestEntityTooLarge, fmt.Sprintf("is over the limit of %d bytes", m.options.MaxRequestBytes)
 	case encoding != "" && encoding != "identity":
 		return http.StatusUnsupportedMediaType, "is compressed, which the fake does not undo"
-	case readErr == nil && (!json.Valid(body) || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))):
+	case readErr == nil && (!utf8.Valid(body) || !json.Valid(body) || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))):
 		return http.StatusBadRequest, "is not a JSON object"
 	default:
 		return http.StatusOK, ""

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/peerproof/peerproof/spec/jsonrpc"
@@ -21,7 +23,8 @@ func JSONOf(value any) JSON {
 	if raw, ok := value.(JSON); ok {
 		return cmp.Or(raw, "null")
 	}
-	encoded, err := jsonrpc.Marshal(value)
+	// A message inside the value is as its peer wrote it, repeated keys included.
+	encoded, err := jsonv2.Marshal(value, jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err != nil {
 		panic(err)
 	}

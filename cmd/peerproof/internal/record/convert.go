@@ -136,9 +136,9 @@ func (c *converter) fromServer(index int, message gjson.Result) {
 	case method.Type == gjson.String && id.Exists():
 		name := fmt.Sprintf("server-%d", len(c.steps)+1)
 		c.awaited[id.String()] = name
-		c.add(script.Request{Method: method.Str, Params: hidden("params"), Envelope: script.JSONf(`{"id":%v}`, hidden("id")), As: name, NoWait: true})
+		c.add(script.Request{Method: c.text(method.Str), Params: hidden("params"), Envelope: script.JSONf(`{"id":%v}`, hidden("id")), As: name, NoWait: true})
 	case method.Type == gjson.String:
-		c.add(script.Notify{Method: method.Str, Params: hidden("params")})
+		c.add(script.Notify{Method: c.text(method.Str), Params: hidden("params")})
 	case to != "" && message.Get("result").Exists():
 		if found := release.FindStringSubmatch(message.Get("result.userAgent").Str); found != nil {
 			c.release = found[1]
