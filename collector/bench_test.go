@@ -1,3 +1,5 @@
+//go:build unix
+
 package collector_test
 
 import (
@@ -8,6 +10,7 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -122,6 +125,7 @@ func ingestAndSearch(b *testing.B, exports []export, encoding collector.Encoding
 // over loopback, and searches them for 100 canaries, of which one is there. That takes turns
 // with pdata's bare decoding of the same bodies, at two sizes. The figures are ratios of
 // median times: to pdata at each size, and of ten times the data to the smaller size.
+// Those that end in -cpu count the processor time of all threads, the sender's too.
 func BenchmarkIngestAndSearch(b *testing.B) {
 	const exportsInSmall = 20
 	var canaries []collector.Secret
@@ -139,21 +143,32 @@ func BenchmarkIngestAndSearch(b *testing.B) {
 				bareLarge.add(func() { decodeBare(b, large) })
 				oursLarge.add(func() { ingestAndSearch(b, large, encoding, canaries) })
 			}
-			b.ReportMetric(oursLarge.median(), "ns/op")
-			b.ReportMetric(oursSmall.median()/bareSmall.median(), "x-pdata-small")
-			b.ReportMetric(oursLarge.median()/bareLarge.median(), "x-pdata-large")
-			b.ReportMetric(oursLarge.median()/oursSmall.median(), "x-for-10x-data")
+			b.ReportMetric(median(oursLarge.wall), "ns/op")
+			oursSmall.reportRatio(b, bareSmall, "pdata-small")
+			oursLarge.reportRatio(b, bareLarge, "pdata-large")
+			oursLarge.reportRatio(b, oursSmall, "tenth")
 		})
 	}
 }
 
-type timings []float64
+type timings struct{ wall, cpu []float64 }
 
 func (t *timings) add(work func()) {
 	runtime.GC()
-	start := time.Now()
+	start, spent := time.Now(), cpuTime()
 	work()
-	*t = append(*t, float64(time.Since(start)))
+	t.wall, t.cpu = append(t.wall, float64(time.Since(start))), append(t.cpu, float64(cpuTime()-spent))
 }
 
-func (t timings) median() float64 { return slices.Sorted(slices.Values(t))[len(t)/2] }
+func (t *timings) reportRatio(b *testing.B, to timings, name string) {
+	b.ReportMetric(median(t.wall)/median(to.wall), "x-"+name)
+	b.ReportMetric(median(t.cpu)/median(to.cpu), "x-"+name+"-cpu")
+}
+
+func median(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
+
+func cpuTime() int64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a bad argument.
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}

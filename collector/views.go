@@ -59,7 +59,7 @@ func (m *matcher) scanUnescaped(data string, hits []hit) []hit {
 		if backslashes != data {
 			both = unescapePercents(backslashes, false)
 		}
-		if strings.Contains(data, "+") {
+		if pluses := (escapeFinder{matcher: m, data: percents}); pluses.find('+', 0) < len(percents) {
 			form = unescapePercents(data, true)
 		}
 		views := []string{data, backslashes, percents, both, form}
