@@ -160,6 +160,16 @@ func TestBadRequestsGetTheirStatus(t *testing.T) {
 	}
 }
 
+func TestABodyThatCannotBeUnpackedMakesTheSearchIncomplete(t *testing.T) {
+	for _, compression := range []string{"zstd", "gzip"} {
+		c := collector.Start(t)
+		post(c.Endpoint(collector.Logs), "{}", "Content-Encoding", compression)
+		if _, err := c.Leaks(); !errors.Is(err, collector.ErrIncomplete) || !errors.Is(c.Err(), collector.ErrIncomplete) {
+			t.Errorf("%s: %v, %v", compression, err, c.Err())
+		}
+	}
+}
+
 func TestLimitsMakeTheSearchIncomplete(t *testing.T) {
 	for name, options := range map[string]collector.Options{
 		"request": {MaxRequestBytes: 10_000}, "total": {MaxTotalBytes: 20_000},

@@ -136,9 +136,32 @@ func TestAnyEightBytesOfACanaryAreFoundAndSixAreNot(t *testing.T) {
 	})
 }
 
-func TestATinySecretIsRefused(t *testing.T) {
-	if _, err := collector.Search("data", nil, collector.Secret{Label: "pin", Text: "123"}); err == nil {
-		t.Error("no error")
+func TestASecretNeedsFourBytes(t *testing.T) {
+	if leaks, err := collector.Search("data", []byte("pin 1234"), collector.Secret{Text: "1234"}); len(leaks) != 1 || err != nil {
+		t.Error(leaks, err)
+	}
+	if _, err := collector.Search("data", nil, collector.Secret{Label: "pin", Text: "123"}); !strings.Contains(fmt.Sprint(err), "fewer than 4 bytes") {
+		t.Error(err)
+	}
+}
+
+func TestTheSearchReachesAsFarAsStated(t *testing.T) {
+	secret := collector.Secret{Text: "p@ss word"}
+	escaped := func(times int) string {
+		text := secret.Text
+		for range times {
+			text = url.PathEscape(text)
+		}
+		return text
+	}
+	wrapped := func(columns int) string {
+		line := base64.StdEncoding.EncodeToString([]byte(strings.Repeat("-", 40) + secret.Text + "---"))
+		return line[:columns] + "\n" + line[columns:]
+	}
+	for data, want := range map[string]int{escaped(4): 1, escaped(5): 0, wrapped(60): 1, wrapped(59): 0} {
+		if leaks, _ := collector.Search("data", []byte(data), secret); len(leaks) != want {
+			t.Errorf("%q: %v", data, leaks)
+		}
 	}
 }
 
@@ -150,6 +173,8 @@ func TestKeyPartsFindACutKeyButNoCommonWords(t *testing.T) {
 		{"sk-proj-4fT9xQ2mZ7vB1nL8kR3w", "key sk-proj-4fT9xQ2mZ7vB...", 1},
 		{"sk-proj-4fT9xQ2mZ7vB1nL8kR3w", "key sk-proj-4fT9xQ2mZ7v...", 0},
 		{"sk-proj-4fT9xQ2mZ7vB1nL8kR3w", "4fT9xQ2mZ7vB1nL8kR3w", 1},
+		{"k-4fT9xQ2mZ7vB1nL8", "4fT9xQ2mZ7vB", 1},
+		{"k-4fT9xQ2mZ7vB1nL", "4fT9xQ2mZ7vB", 0},
 		{"/home/ada/projects/plan", "/home/ada/projects/other", 0},
 		{"customerAccountNumber2024", "customerAccountNumber", 0},
 	} {

@@ -102,6 +102,15 @@ func TestWriteJSONKeepsExactValuesAndSaysWhatItLeavesOut(t *testing.T) {
 	}
 }
 
+func TestWatchCutsLongValues(t *testing.T) {
+	c := collector.Start(t)
+	whole, long := strings.Repeat("a", 120), strings.Repeat("b", 121)
+	post(c.Endpoint(collector.Logs), logsJSON(`{"body":{"stringValue":"`+whole+`"}},{"body":{"stringValue":"`+long+`"}}`))
+	if got := watched(t, c); !strings.Contains(got, whole) || !strings.Contains(got, long[:100]) || strings.Contains(got, long) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWatchSaysWhenTheCollectorIsFull(t *testing.T) {
 	c, err := collector.New(collector.Options{MaxTotalBytes: 100})
 	if err != nil {

@@ -13,7 +13,7 @@ class TurnFailed(Exception):
 
 
 def ask(codex: str, prompt: str) -> str:
-    """Runs one turn and returns the agent's answer."""
+    """Runs one turn and returns the agent's answer. It declines every approval."""
     with subprocess.Popen([codex, "app-server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         stdin, stdout = server.stdin, server.stdout
         assert stdin and stdout
@@ -34,6 +34,8 @@ def ask(codex: str, prompt: str) -> str:
             elif message.get("id") == "thread":
                 thread = message["result"]["thread"]["id"]
                 send(id="turn", method="turn/start", params={"threadId": thread, "input": [{"type": "text", "text": prompt}]})
+            elif method and method.endswith("/requestApproval"):
+                send(id=message["id"], result={"decision": "decline"})
             elif method == "item/agentMessage/delta":
                 answer += params["delta"]
             elif method == "turn/completed" and params["turn"]["status"] == "completed":

@@ -16,6 +16,9 @@ class ClientTest(unittest.TestCase):
     def test_keeps_events_that_come_before_the_response(self) -> None:
         self.assertEqual(ask(FakeCodex(self, "early-events").path, "Hello"), "early")
 
+    def test_declines_a_command(self) -> None:
+        self.assertIn("decline", ask(FakeCodex(self, "approval").path, "Clean up"))
+
     def test_reports_a_rate_limit(self) -> None:
         with self.assertRaisesRegex(TurnFailed, "429"):
             ask(FakeCodex(self, "rate-limit").path, "Hello")

@@ -176,6 +176,12 @@ func TestAFailedStepEndsTheFake(t *testing.T) {
 	}
 }
 
+func TestAScriptAtItsLimitsLoads(t *testing.T) {
+	if s := parse(t, "lifetime: 24h\nsteps: [{stderr: ab, repeat: 134217728}]"); len(s.Steps) != 1 || s.Lifetime.Hours() != 24 {
+		t.Errorf("%+v", s)
+	}
+}
+
 func TestMistakesInAScriptGetLineAndCause(t *testing.T) {
 	for source, want := range map[string]string{
 		"turns:\n  - - sya: a":                                           `s:3: turns: unknown step "sya"; did you mean "say"?`,
@@ -187,12 +193,15 @@ func TestMistakesInAScriptGetLineAndCause(t *testing.T) {
 		"steps:\n  - exit: 256":                                          `s:3: steps: exit: the code must be`,
 		"steps:\n  - gate: ../x":                                         `cannot name a gate`,
 		"steps:\n  - write: {hex: f}":                                    `s:3: write:`,
-		"steps:\n  - {stderr: ab, repeat: 200000000}":                    `more than 256 MiB`,
+		"steps:\n  - say: a\n  - chunk: 3":                               `s:4: steps: "chunk" is no step, but an option of say;`,
+		"steps:\n  - {stderr: ab, repeat: 134217729}":                    `more than 256 MiB`,
 		"steps:\n  - {expect: a, params: {$regex: \"(\"}}":               `s:3: steps: expect: error parsing regexp`,
 		"ignore: [sigtrem]":                                              `s:2: ignore: unknown stop "sigtrem"; did you mean "sigterm"?`,
 		"steps:\n  - {expect: a, as: first}\n  - reply: ['${frist.id}']": `s:4: reply: ${frist.id}: unknown variable "frist"; did you mean "first"?`,
 		"on:\n  - {method: a, params: {b: '${c}'}}":                      `s:3: ${c}: unknown variable`,
 		"launches:\n  - steps: [together: [write: '${HOME}']]":           `s:3: write: ${HOME}: unknown variable`,
+		"steps:\n  - {expect: a, as: first}\n  - {reply: 1, to: frist}":  `s:4: reply: unknown variable "frist"; did you mean "first"?`,
+		"steps:\n  - await: call":                                        `s:3: await: unknown variable "call"`,
 		"lifetime: 24h1s":                                                `s:2: lifetime: the longest is 24h`,
 		"launches:\n  - on:\n    - {method: a, times: -1}":               `s:4: times must not be negative`,
 		"steps:\n  - {tool: a, no-wait: true, result: {}}":               `with no-wait nothing sees the response`,

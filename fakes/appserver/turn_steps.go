@@ -16,7 +16,7 @@ import (
 type Default struct {
 	// Patch is laid over the result, as [script.JSON.Merge] does it.
 	Patch script.JSON `yaml:"default,required"`
-	To    string      `yaml:"to"`
+	To    string      `yaml:"to" variable:"names"`
 	step
 }
 

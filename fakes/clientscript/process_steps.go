@@ -28,6 +28,12 @@ type start struct {
 	step
 }
 
+func (s start) outline(o *outline) error {
+	o.processes = append(o.processes, s.ProcessID)
+	o.otherProcesses = o.otherProcesses || strings.Contains(s.ProcessID, "${") || s.Params.Get("processId") != ""
+	return nil
+}
+
 func (s start) play(ctx context.Context, r *engine.Run) error {
 	path := "/usr/local/bin:/usr/bin:/bin"
 	if stageOf(r).process != nil {
@@ -46,6 +52,8 @@ type input struct {
 	step
 }
 
+func (s input) outline(o *outline) error { return o.referToProcess(s.ProcessID) }
+
 func (s input) play(ctx context.Context, r *engine.Run) error {
 	data, err := r.ExpandText(string(s.Data))
 	if err != nil {
@@ -62,6 +70,8 @@ type output struct {
 	Within    time.Duration `yaml:"within"`
 	step
 }
+
+func (s output) outline(o *outline) error { return o.referToProcess(s.ProcessID) }
 
 func (s output) play(ctx context.Context, r *engine.Run) error {
 	want, err := r.ExpandText(string(s.Contains))
@@ -93,6 +103,8 @@ type finish struct {
 }
 
 func (s finish) check() error { return engine.CheckVariable(s.As) }
+
+func (s finish) outline(o *outline) error { return o.referToProcess(s.ProcessID) }
 
 func (s finish) play(ctx context.Context, r *engine.Run) error {
 	got, err := follow(ctx, r, s.ProcessID, s.Within, func(orchestrator.Notified) bool { return false })

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/peerproof/peerproof/fakes/internal/engine"
 	"github.com/peerproof/peerproof/fakes/internal/sealed"
 	"github.com/peerproof/peerproof/fakes/script"
 	"github.com/peerproof/peerproof/internal/text"
+	"github.com/peerproof/peerproof/spec/execwire"
 )
 
 // defaultTimeout bounds each wait, unless the script or the step says otherwise.
@@ -92,8 +94,10 @@ func (r role) parse(name string, data []byte) (*Script, error) {
 
 // outline follows a script without playing it, to find steps that are out of order.
 type outline struct {
-	connections, requests []string
-	flushed               bool
+	connections, requests, processes []string
+	flushed                          bool
+	// otherProcesses is set once a step may have started one under an id that we cannot tell.
+	otherProcesses bool
 }
 
 // outlined is a step whose place in the script can be wrong, or that makes a place for others.
@@ -107,6 +111,9 @@ func (o *outline) add(step script.Step) error {
 		o.flushed = step.How == stdinEnd || step.How == "sigterm"
 	case script.Request:
 		o.requests = append(o.requests, step.As)
+		o.otherProcesses = o.otherProcesses || step.Method == execwire.MethodStart || step.Method == execwire.MethodInitialize
+	case script.Send, script.Write:
+		o.otherProcesses = true
 	case script.Await:
 		return text.CheckName("request", step.Name, slices.DeleteFunc(slices.Clone(o.requests), func(name string) bool { return name == "" }))
 	}
@@ -122,6 +129,14 @@ func (o *outline) open(name string) error {
 }
 
 func (o *outline) refer(name string) error { return text.CheckName("connection", name, o.connections) }
+
+// referToProcess keeps a slip in an id from being blamed on the server.
+func (o *outline) referToProcess(id string) error {
+	if o.otherProcesses || strings.Contains(id, "${") {
+		return nil
+	}
+	return text.CheckName("process", id, o.processes)
+}
 
 func (s document) looksAtTelemetry() bool {
 	for step := range engine.All(s.Steps) {

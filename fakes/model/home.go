@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// Name is the model that [Model.Config] selects. Codex does not know it, and so
+	// Name is the model that [Model.WriteHome] selects. Codex does not know it, and so
 	// offers it plain function tools.
 	Name = "mock-model"
 
@@ -18,9 +18,9 @@ const (
 	configMark  = "# Written by Peerproof: Codex talks to a fake model and to nothing else.\n"
 )
 
-// Config is a config.toml that sends every request of Codex to the fake. Its provider
+// config is a config.toml that sends every request of Codex to the fake. Its provider
 // needs no key and never retries. The built-in provider "openai" also leads to the fake.
-func (m *Model) Config() string {
+func (m *Model) config() string {
 	return fmt.Sprintf(configMark+`model = %[1]q
 model_provider = "mock"
 openai_base_url = %[2]q
@@ -49,8 +49,8 @@ func (m *Model) Flags() []string {
 	return []string{"-c", fmt.Sprintf("openai_base_url=%q", m.URL()), "-c", fmt.Sprintf("chatgpt_base_url=%q", m.server.URL()+backendPath)}
 }
 
-// WriteHome makes dir a Codex home that holds [Model.Config], and returns the variables
-// to add to Codex's environment. It refuses to replace a configuration that is not its own.
+// WriteHome makes dir a Codex home that sends every request to the fake, and returns the
+// variables to add to Codex's environment. It replaces no configuration but its own.
 func (m *Model) WriteHome(dir string) (env []string, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (m *Model) WriteHome(dir string) (env []string, err error) {
 	if err := os.MkdirAll(temporary, 0o700); err != nil {
 		return nil, err
 	}
-	return []string{"CODEX_HOME=" + dir, "TMPDIR=" + temporary}, atomicfile.Write(config, []byte(m.Config()), 0o600)
+	return []string{"CODEX_HOME=" + dir, "TMPDIR=" + temporary}, atomicfile.Write(config, []byte(m.config()), 0o600)
 }
 
 func exists(path string) bool {

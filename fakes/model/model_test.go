@@ -308,3 +308,21 @@ func TestWriteHomeReplacesOnlyItsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsNotServedIsRefusedWithItsStatus(t *testing.T) {
+	m := start(t, "", model.Options{})
+	if got := send(t.Context(), http.MethodGet, m.URL()+"/responses", ""); got.status != http.StatusUpgradeRequired || m.Verify() != nil {
+		t.Errorf("an upgrade: %+v, %v", got, m.Verify())
+	}
+	request, _ := http.NewRequest(http.MethodPost, m.URL()+"/responses", strings.NewReader("{}"))
+	request.Close = true
+	request.Header.Set("Content-Encoding", "zstd")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusUnsupportedMediaType || !strings.Contains(fmt.Sprint(m.Verify()), "is compressed") {
+		t.Errorf("a compressed body: %s, %v", response.Status, m.Verify())
+	}
+}

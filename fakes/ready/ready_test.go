@@ -209,6 +209,13 @@ func TestEachScriptDoesWhatItSays(t *testing.T) {
 	}
 }
 
+// In a test, give the script to appserver.Install or appserver.InMemory.
+func ExampleLoad() {
+	wedged, err := ready.Load("wedged-server")
+	fmt.Println(wedged.Ignore, err)
+	// Output: [stdin-end sigterm sigint sighup] <nil>
+}
+
 func ExampleFind() {
 	_, err := ready.Find("ratelimit")
 	fmt.Println(err)

@@ -39,7 +39,7 @@ type Expect struct {
 type Reply struct {
 	Result JSON `yaml:"reply,required"`
 	// To names an earlier request to answer in place of the current one.
-	To string `yaml:"to"`
+	To string `yaml:"to" variable:"names"`
 	step
 }
 
@@ -49,7 +49,7 @@ type Fail struct {
 	// Code is -32600 unless set.
 	Code *int64 `yaml:"code"`
 	Data JSON   `yaml:"data"`
-	To   string `yaml:"to"`
+	To   string `yaml:"to" variable:"names"`
 	step
 }
 
@@ -86,7 +86,7 @@ type Request struct {
 
 // Await waits for the response to a named [Request], which then becomes the variable.
 type Await struct {
-	Name   string        `yaml:"await,required"`
+	Name   string        `yaml:"await,required" variable:"names"`
 	Result JSON          `yaml:"result"`
 	Error  JSON          `yaml:"error"`
 	Within time.Duration `yaml:"within"`

@@ -19,6 +19,18 @@ func TestALongExchangeKeepsItsEnds(t *testing.T) {
 	}
 }
 
+func Example() {
+	record := transcript.New()
+	record.Add("first", transcript.Sent, []byte(`{"id":2}`))
+	record.Eventf("first", "closed with %d", 1000)
+	for _, entry := range record.Entries() {
+		fmt.Println(entry.Peer, entry.Kind, entry.Text)
+	}
+	// Output:
+	// first > {"id":2}
+	// first ! closed with 1000
+}
+
 func ExampleEntry_String() {
 	fmt.Println(transcript.Entry{Seconds: 0.012, Kind: transcript.Sent, Text: `{"id":2}`})
 	// Output: +0.012s > {"id":2}

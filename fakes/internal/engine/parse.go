@@ -98,10 +98,7 @@ func typeAmong(entries []datafile.Entry, types map[string]reflect.Type) (reflect
 		}
 	}
 	for _, verb := range found {
-		foreign := func(key string) bool {
-			return !slices.ContainsFunc(reflect.VisibleFields(types[verb]), func(f reflect.StructField) bool { return keyOf(f) == key })
-		}
-		if !slices.ContainsFunc(found, foreign) {
+		if !slices.ContainsFunc(found, func(key string) bool { return !hasKey(types[verb], key) }) {
 			return types[verb], nil
 		}
 	}
@@ -110,9 +107,22 @@ func typeAmong(entries []datafile.Entry, types map[string]reflect.Type) (reflect
 		return nil, fmt.Errorf(`%q and %q are two steps; begin each with "- "`, found[0], found[1])
 	case len(entries) == 0:
 		return nil, errors.New("this step is empty")
-	default:
-		return nil, text.CheckName("step", entries[0].Key, slices.Sorted(maps.Keys(types)))
 	}
+	verbs := slices.Sorted(maps.Keys(types))
+	var owners []string
+	for _, verb := range verbs {
+		if !slices.ContainsFunc(entries, func(entry datafile.Entry) bool { return !hasKey(types[verb], entry.Key) }) {
+			owners = append(owners, verb)
+		}
+	}
+	if owners != nil {
+		return nil, fmt.Errorf(`%q is no step, but an option of %s; put it below its step, with no "- "`, entries[0].Key, strings.Join(owners, ", "))
+	}
+	return nil, text.CheckName("step", entries[0].Key, verbs)
+}
+
+func hasKey(step reflect.Type, key string) bool {
+	return key != "" && slices.ContainsFunc(reflect.VisibleFields(step), func(f reflect.StructField) bool { return keyOf(f) == key })
 }
 
 func readJSON(value datafile.Value) (script.JSON, error) {

@@ -152,6 +152,9 @@ func (known Variables) Check(step script.Step) error {
 	for use, value := range fieldsOf(step) {
 		for _, ref := range referencesIn(use, value.Interface()) {
 			if name, _, _ := strings.Cut(strings.TrimSpace(ref), "."); !known[name] {
+				if use == "names" {
+					return text.CheckName("variable", name, slices.Sorted(maps.Keys(known)))
+				}
 				return unknownVariable(ref, name, maps.Keys(known))
 			}
 		}

@@ -131,6 +131,20 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestAHundredLeaksAreListedAndAllAreCounted(t *testing.T) {
+	for _, count := range []int{100, 101} {
+		var forbid gate.Forbidden
+		for i := range count {
+			forbid.Texts = append(forbid.Texts, fmt.Sprintf("secret-%03d", i))
+		}
+		var said strings.Builder
+		gate.Run(t.Context(), gate.Options{Forbid: forbid, Command: exporter("0", logOf(strings.Join(forbid.Texts, " "))), Stderr: &said})
+		if strings.Count(said.String(), "leaked in") != 100 || !strings.Contains(said.String(), fmt.Sprint("FAIL: ", count, " leaks")) {
+			t.Errorf("of %d: %s", count, &said)
+		}
+	}
+}
+
 // started runs the gate until the returned function stops it.
 func started(t *testing.T, options gate.Options) (*bufio.Scanner, func() gate.Verdict) {
 	t.Helper()

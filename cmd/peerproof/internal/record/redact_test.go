@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/hex"
 	"strings"
 	"testing"
 
@@ -30,4 +31,31 @@ func TestWhereATextIsCutChangesNothing(t *testing.T) {
 			t.Fatalf("got %q, want %q", replayed, want)
 		}
 	})
+}
+
+func TestHowLongASecretMustBe(t *testing.T) {
+	const random = "z9y8x7w6v5u4t3s2r1q0pAbC"
+	letters := strings.Repeat("qz", 10)
+	for _, test := range []struct {
+		name, value, text string
+		hidden            bool
+	}{
+		{"key", random[:16], random[:16], true},
+		{"key", random[:15], random[:15], false},
+		{"note", "password=" + random[:8], random[:8], true},
+		{"note", "password=" + random[:7], random[:7], false},
+		{"note", "password=" + letters, letters, true},
+		{"note", "password=" + letters[:19], letters[:19], false},
+		{"apiKey", random[:8], hex.EncodeToString([]byte(random[:8])), true},
+		{"apiKey", random[:7], hex.EncodeToString([]byte(random[:7])), false},
+		{"apiKey", random, random[:12], true},
+		{"apiKey", random, random[:11], false},
+		{"apiKey", random[:23], random[:12], false},
+	} {
+		found, hide := secrets{}, &redactor{}
+		found.addNamed(test.name, test.value)
+		if hide.learn(found); (hide.text(test.text) == mask) != test.hidden {
+			t.Errorf("%+v: got %s", test, hide.text(test.text))
+		}
+	}
 }
