@@ -72,7 +72,7 @@ func TestStreamedResponsesAreBounded(t *testing.T) {
 	mock := httpmock.NewMockTransport()
 	mock.RegisterNoResponder(func(r *http.Request) (*http.Response, error) {
 		body, endless := io.Pipe()
-		context.AfterFunc(r.Context(), func() { endless.Close() })
+		context.AfterFunc(r.Context(), func() { _ = endless.Close() })
 		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
 	})
 	conn := connectTo(t, New(Options{HTTPTransport: mock}))
@@ -138,7 +138,7 @@ func TestAWriteWaitsOnceTheQueueIsFull(t *testing.T) {
 		t.Errorf("once the child reads: %v", err)
 	}
 	in.close()
-	stdin.Close()
+	_ = stdin.Close()
 }
 
 func TestTheOldestWriteIDIsForgotten(t *testing.T) {

@@ -27,7 +27,11 @@ func serveOnARelay(t *testing.T, serve func(context.Context, *Stream)) *registry
 			Registry: fake.URL(), EnvironmentID: fake.EnvironmentID(), Transport: &http.Transport{}, PingInterval: time.Hour, Serve: serve, Warn: func(error) {},
 		})
 	}()
-	t.Cleanup(func() { <-ended })
+	t.Cleanup(func() {
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	})
 	executor, err := fake.Executor(t.Context())
 	if err != nil {
 		t.Fatal(err)
