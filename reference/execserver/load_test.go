@@ -11,10 +11,13 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -213,26 +216,30 @@ func TestLoad200ResumesLoseAndRepeatNothing(t *testing.T) {
 // The collector answers nothing until the load is over, so a request that waited for
 // it would miss its deadline. There are more records than the exporters' queues hold.
 func TestLoadAStuckOrAbsentCollectorDelaysNoRequest(t *testing.T) {
-	for _, state := range []string{"stuck", "down"} {
+	for _, down := range []bool{false, true} {
+		outage, recoverFrom := context.WithCancel(t.Context())
 		c := collector.Start(t)
-		if c.Refuse(collector.Refusal{Times: 1 << 30, Until: make(chan struct{})}); state == "down" {
-			c.Close()
-		}
+		c.Refuse(collector.Refusal{Times: 1 << 30, Until: outage.Done()})
+		var tried atomic.Bool
 		providers, err := otlp.Start(t.Context(), "load", otlp.Config{
 			Logs:   otlp.Exporter{Protocol: otlp.JSON, Endpoint: c.Endpoint(collector.Logs)},
 			Traces: otlp.Exporter{Protocol: otlp.JSON, Endpoint: c.Endpoint(collector.Traces)},
-		}, nil)
+		}, &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			if tried.Store(true); down && outage.Err() == nil {
+				return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
+			}
+			return new(net.Dialer).DialContext(ctx, network, address)
+		}})
 		if err != nil {
 			t.Fatal(err)
 		}
 		options := shortLived
 		options.TracerProvider, options.LoggerProvider = providers.Traces, providers.Logs
 		underLoad(t, options, func(t *testing.T, url string) {
-			runShortOnes(t, session(t, url), 3000)
-			if state == "stuck" && len(c.Requests()) == 0 {
-				t.Error("nothing was exported, so nothing was stuck")
+			defer recoverFrom() // Or the exporters would be busy for as long as they try.
+			if runShortOnes(t, session(t, url), 3000); !tried.Load() {
+				t.Error("no export was tried, so none was held up")
 			}
-			c.Close() // The exports that it holds each have a connection.
 		})
 		providers.Shutdown()
 	}
