@@ -28,12 +28,6 @@ type start struct {
 	step
 }
 
-func (s start) outline(o *outline) error {
-	o.processes = append(o.processes, s.ProcessID)
-	o.otherProcesses = o.otherProcesses || strings.Contains(s.ProcessID, "${") || s.Params.Get("processId") != ""
-	return nil
-}
-
 func (s start) play(ctx context.Context, r *engine.Run) error {
 	path := "/usr/local/bin:/usr/bin:/bin"
 	if stageOf(r).process != nil {

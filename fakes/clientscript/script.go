@@ -107,6 +107,9 @@ func (o *outline) add(step script.Step) error {
 	switch step := step.(type) {
 	case outlined:
 		return step.outline(o)
+	case start:
+		o.processes = append(o.processes, step.ProcessID)
+		o.otherProcesses = o.otherProcesses || strings.Contains(step.ProcessID, "${") || step.Params.Get("processId") != ""
 	case stop:
 		o.flushed = step.How == stdinEnd || step.How == "sigterm"
 	case script.Request:

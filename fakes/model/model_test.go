@@ -215,7 +215,7 @@ func TestBadScriptsGetLineAndCause(t *testing.T) {
 		"responses:\n- [http-error: 200]":               "from 400 to 599",
 		"responses:\n- []\n- [say: a, http-error: 500]": "m.yaml:4: http-error cannot follow say",
 		"otherwise: [cut: stream, say: a]":              "m.yaml:2: cut ends the response",
-		"otherwise: [say: '${ouput}']":                  `m.yaml:2: say: ${ouput}: unknown variable "ouput"; did you mean "output"?`,
+		"otherwise: [say: '${outpux}']":                 `m.yaml:2: say: ${outpux}: unknown variable "outpux"; did you mean "output"?`,
 		"otherwise: [cut: wire]":                        "connection",
 		"otherwise: [item: {id: a}]":                    `"type"`,
 		"on: [{prompt: {$regex: '('}, steps: []}]":      "missing closing )",

@@ -93,7 +93,7 @@ func (s *Server) awaitBacklog(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	defer barrier.Close()
+	defer func() { _ = barrier.Close() }()
 	_ = s.mu.Until(ctx, func() bool { return s.conns[barrier.LocalAddr().String()] != nil })
 }
 

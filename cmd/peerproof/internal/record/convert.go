@@ -141,7 +141,7 @@ func (c *converter) fromServer(index int, message gjson.Result) {
 		c.add(script.Notify{Method: c.text(method.Str), Params: hidden("params")})
 	case to != "" && message.Get("result").Exists():
 		if found := release.FindStringSubmatch(message.Get("result.userAgent").Str); found != nil {
-			c.release = found[1]
+			c.release = c.text(found[1])
 		}
 		delete(c.asked, id.String())
 		c.add(script.Reply{Result: hidden("result"), To: to})
