@@ -71,5 +71,6 @@ const (
 func TestNothingPassesOnDroppedTelemetry(t *testing.T) {
 	wantAfterFlood(t, leakGate+" --max-mib 1", 4, 255<<10, "true", 0, "ok: no leak")
 	wantAfterFlood(t, leakGate+" --max-mib 1", 4, 256<<10, "true", 2, "full at its limit of 1 MiB")
-	wantAfterFlood(t, privacyRule, 1, largestExport+1, referenceServer, 2, "over the limit of 64 MiB")
+	// The second rule reads the records, and searches for no canary.
+	wantAfterFlood(t, privacyRule+" --rule logs-have-no-body", 1, largestExport+1, referenceServer, 2, "2 error")
 }

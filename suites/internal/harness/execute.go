@@ -68,6 +68,7 @@ func (c *Case) run(ctx context.Context, body Body) (outcome Outcome) {
 	}()
 	c.prepare()
 	body(ctx, c)
+	c.doubtLostTelemetry()
 	if c.doubt != "" {
 		c.Abort("%s", c.doubt)
 	}
