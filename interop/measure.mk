@@ -5,7 +5,7 @@ CODEX_BIN = $(wildcard .interop/codex-0.177.3/node_modules/@openai/codex-*/vendo
 bench: build .interop/codex-0.177.3/installed
 	go build -o bin/bench ./interop/bench
 	interop/offline bin/bench bin/peerproof $(CODEX_BIN)
-	go test -run '^$$' -bench . ./collector
+	go test -run '^$$' -bench IngestAndSearch -benchtime 15x ./collector
 
 soak: soak-load soak-verdicts soak-faults
 
@@ -22,8 +22,9 @@ soak-verdicts: build .interop/codex-0.177.3/installed
 soak-faults:
 	for round in 1 2 3 4 5; do $(MAKE) selfcheck || exit; done
 
+# Minimising each new input would otherwise use up the time.
 FUZZTIME ?= 2m
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5x || exit; \
 	done
