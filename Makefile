@@ -30,7 +30,7 @@ selfcheck:
 	go test -tags selfcheck -count=1 -timeout 20m -run '^TestSelfCheck$$' $(if $(V),-v) ./suites
 
 docs:
-	go test ./docs -run TestRuleReferenceIsCurrent -update
+	go test ./docs -run 'TestRuleReferenceIsCurrent|TestExportedAPIOnlyGrows' -update
 	go test ./schemas -update
 
 # Real programs are installed into .interop, and each runs with only loopback. A file

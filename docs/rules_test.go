@@ -11,7 +11,7 @@ import (
 	"github.com/peerproof/peerproof/spec"
 )
 
-var update = flag.Bool("update", false, "rewrite rules.md from the catalogue")
+var update = flag.Bool("update", false, "renew rules.md and the list of exported names")
 
 var tableCell = strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`, "_", `\_`)
 
