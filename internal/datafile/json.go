@@ -2,12 +2,13 @@ package datafile
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/peerproof/peerproof/internal/text"
 )
 
 // jsonReader exists because a YAML parser refuses or alters some valid JSON:
@@ -64,7 +65,7 @@ func (r *jsonReader) children(parent *yaml.Node, end jsontext.Kind) error {
 	return err
 }
 
-var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+var jsonNumber = text.Pattern(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 
 // JSON returns the value as compact JSON, with keys in order and numbers digit for
 // digit. It refuses what YAML parsers disagree on, such as 010 or no.
@@ -115,7 +116,7 @@ func (v Value) appendScalar(out []byte) ([]byte, error) {
 		return appendQuoted(out, written), nil
 	case v.node.Style&yaml.TaggedStyle != 0:
 		return nil, v.Errorf("JSON has no place for the tag %s", v.node.Tag)
-	case jsonNumber.MatchString(written):
+	case jsonNumber().MatchString(written):
 		return append(out, written...), nil
 	case v.node.Tag == "!!int" || v.node.Tag == "!!float":
 		return nil, v.Errorf("%s is ambiguous; write a number as JSON does, or put quotes round text", written)

@@ -15,14 +15,14 @@ import (
 )
 
 var (
-	openingFence = regexp.MustCompile("^\\s*```\\w* *\n")
-	yamlError    = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	jsonStart    = regexp.MustCompile(`^\s*\{\s*"`)
+	openingFence = text.Pattern("^\\s*```\\w* *\n")
+	yamlError    = text.Pattern(`^yaml: (?:line (\d+): )?(.*)`)
+	jsonStart    = text.Pattern(`^\s*\{\s*"`)
 )
 
 // unfenced drops a Markdown fence round the whole file, and keeps the line numbers.
 func unfenced(data []byte) []byte {
-	opening := openingFence.Find(data[:min(len(data), 100)])
+	opening := openingFence().Find(data[:min(len(data), 100)])
 	inside, isClosed := bytes.CutSuffix(bytes.TrimRight(data[len(opening):], " \t\n"), []byte("\n```"))
 	if opening == nil || !isClosed {
 		return data
@@ -87,7 +87,7 @@ func (f *File) parse(data []byte) (*yaml.Node, error) {
 	}
 	root, err := f.parseYAML(data)
 	// YAML's flow style may begin in the same way, so it had its chance.
-	if wrong, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(plain, new(struct{}))); ok && err != nil && jsonStart.Match(plain) {
+	if wrong, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(plain, new(struct{}))); ok && err != nil && jsonStart().Match(plain) {
 		if strings.Contains(wrong.Error(), "max depth") {
 			return nil, err
 		}
@@ -131,10 +131,10 @@ var slips = []struct {
 	{regexp.MustCompile(`^ *(//|/\*)`), "a comment in YAML begins with #"},
 }
 
-var unquotedVariable = regexp.MustCompile(`[{\[][^"'\n]*\$\{`)
+var unquotedVariable = text.Pattern(`[{\[][^"'\n]*\$\{`)
 
 func (f *File) syntaxError(err error, data []byte) error {
-	match := yamlError.FindStringSubmatch(err.Error())
+	match := yamlError().FindStringSubmatch(err.Error())
 	if match == nil {
 		return f.errorf(0, "not valid YAML or JSON: %w", err)
 	}
@@ -152,7 +152,7 @@ func (f *File) syntaxError(err error, data []byte) error {
 			}
 		}
 	}
-	if strings.Contains(match[2], "did not find expected ','") && unquotedVariable.Match(data) {
+	if strings.Contains(match[2], "did not find expected ','") && unquotedVariable().Match(data) {
 		return f.errorf(line, `not valid YAML: inside {...} or [...], a variable needs quotes, as in "${name}"`)
 	}
 	if strings.HasPrefix(match[2], "mapping values are not allowed") {
@@ -162,18 +162,18 @@ func (f *File) syntaxError(err error, data []byte) error {
 }
 
 var (
-	misspaced   = regexp.MustCompile(`^(-|[\w-]+:)?\x{a0}|\x{a0}$`)
-	curlyQuoted = regexp.MustCompile(`^(“[^“”]*”|‘[^‘’]*’)$`)
+	misspaced   = text.Pattern(`^(-|[\w-]+:)?\x{a0}|\x{a0}$`)
+	curlyQuoted = text.Pattern(`^(“[^“”]*”|‘[^‘’]*’)$`)
 )
 
 // checkTyping refuses what a word processor or a web page does to a file, where YAML would
 // quietly take it for a part of the text.
 func (f *File) checkTyping(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode && node.Style == 0 && strings.ContainsAny(node.Value, "\u00a0“‘") {
-		if misspaced.MatchString(node.Value) {
+		if misspaced().MatchString(node.Value) {
 			return f.errorf(node.Line, noBreakSpace)
 		}
-		if curlyQuoted.MatchString(node.Value) {
+		if curlyQuoted().MatchString(node.Value) {
 			return f.errorf(node.Line, "%s has curly quotes; use straight ones, round the curly ones if they belong to the text", text.Clip(node.Value, 80))
 		}
 	}

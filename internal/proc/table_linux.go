@@ -3,9 +3,9 @@ package proc
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,13 +40,15 @@ func AdoptOrphans() error {
 
 // Children lists the pids of a process's children. It may include zombies.
 func Children(parent int) []int {
-	lists, _ := filepath.Glob("/proc/" + strconv.Itoa(parent) + "/task/*/children")
-	if len(lists) == 0 {
+	if !listsChildren() {
 		return scanForChildren(parent)
 	}
+	// A glob would list every thread's folder, which costs far more.
+	folder := "/proc/" + strconv.Itoa(parent) + "/task/"
+	threads, _ := os.ReadDir(folder)
 	var children []int
-	for _, list := range lists {
-		text, _ := os.ReadFile(list) // The thread may have ended.
+	for _, thread := range threads {
+		text, _ := os.ReadFile(folder + thread.Name() + "/children") // The thread may have ended.
 		for field := range strings.FieldsSeq(string(text)) {
 			if pid, err := strconv.Atoi(field); err == nil {
 				children = append(children, pid)
@@ -55,6 +57,11 @@ func Children(parent int) []int {
 	}
 	return children
 }
+
+var listsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+})
 
 // scanForChildren serves kernels built without the children files.
 func scanForChildren(parent int) []int {

@@ -83,8 +83,9 @@ func Start(command Command) (*Tree, error) {
 	argv := selfexec.Argv(keeperHelper)
 	keeper := exec.Command(argv[0], argv[1:]...)
 	keeper.ExtraFiles = theirs
-	// A build with the race detector would otherwise sleep a second at exit.
-	keeper.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	// A build with the race detector would otherwise sleep a second at exit. With one
+	// processor the runtime starts fewer threads.
+	keeper.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", "GOMAXPROCS=1")
 	if err = detach(keeper); err == nil {
 		err = keeper.Start()
 	}

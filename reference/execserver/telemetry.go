@@ -2,9 +2,7 @@ package execserver
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -12,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 )
@@ -21,8 +20,7 @@ import (
 
 const scope = "github.com/peerproof/peerproof/reference/execserver"
 
-// Compiled at first use: the repeat would add a millisecond to every start.
-var validToolCallID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,256}$`) })
+var validToolCallID = text.Pattern(`^[A-Za-z0-9_.:-]{1,256}$`)
 
 var knownMethods = []string{"CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"}
 

@@ -38,9 +38,9 @@ func (t *host) ComesToRest(ctx context.Context) bool {
 // sleepersBelow names each thread below a process with how often it has run, if all are asleep.
 func sleepersBelow(parent int) (threads []string, all bool) {
 	for pids := proc.Children(parent); len(pids) > 0; pids = append(pids[1:], proc.Children(pids[0])...) {
-		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pids[0]))
+		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pids[0]))
 		for _, path := range paths {
-			status, _ := os.ReadFile(path) // A thread that has just ended was not asleep.
+			status, _ := os.ReadFile(path + "/status") // A thread that has just ended was not asleep.
 			if !asleep.Match(status) {
 				return nil, false
 			}

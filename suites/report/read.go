@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -122,10 +120,7 @@ func describeJSON(err error, data []byte) error {
 }
 
 // The catalogue is not asked, since another Peerproof may know other rules.
-var ruleID = sync.OnceValue(func() *regexp.Regexp {
-	// Compiled at first use: the repeats would add a millisecond to every start.
-	return regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}/[\w.-]{1,200}$`)
-})
+var ruleID = text.Pattern(`^[\w.-]{1,100}/[\w.-]{1,100}/[\w.-]{1,200}$`)
 
 func (r Report) validate() error {
 	seen := map[string]bool{}

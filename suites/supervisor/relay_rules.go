@@ -108,14 +108,14 @@ var _ = rule("supervisor/protocol/environment-and-directory-are-kept", func(ctx 
 })
 
 // ofTheRuntime matches variables that steer a language or the loader, and not one program.
-var ofTheRuntime = regexp.MustCompile(`^(PATH|LANG|TZ|GO(DEBUG|GC|MAXPROCS|MEMLIMIT|RACE|TRACEBACK|COVERDIR)|PYTHON[A-Z]+|(LC|LD|DYLD|NODE|RUST|JAVA)_.*)$`)
+var ofTheRuntime = text.Pattern(`^(PATH|LANG|TZ|GO(DEBUG|GC|MAXPROCS|MEMLIMIT|RACE|TRACEBACK|COVERDIR)|PYTHON[A-Z]+|(LC|LD|DYLD|NODE|RUST|JAVA)_.*)$`)
 
 // isSetting reports whether the target's env has the variable for the supervisor's own use.
 // Our server needs none, so that is each but the common ones.
 func (t stage) isSetting(name string) bool {
 	_, common := launchenv.Variables(false)[name]
 	value := t.Program.Env[name]
-	return value != nil && (hasOwnerPID(*value) || !common && !ofTheRuntime.MatchString(name))
+	return value != nil && (hasOwnerPID(*value) || !common && !ofTheRuntime().MatchString(name))
 }
 
 var _ = rule("supervisor/privacy/adds-nothing-to-the-environment", func(ctx context.Context, t stage) {

@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"bytes"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -95,37 +94,37 @@ func Check(path string) (names []string, err error) {
 	return closest, err
 }
 
-var blamedLine = regexp.MustCompile(`:(\d+): `)
+var blamedLine = text.Pattern(`:(\d+): `)
 
 // reach says how much of a file a loader accepted before its error.
 func reach(err error) (score int) {
 	if err == nil {
 		return 0
 	}
-	if found := blamedLine.FindStringSubmatch(err.Error()); found != nil {
+	if found := blamedLine().FindStringSubmatch(err.Error()); found != nil {
 		score, _ = strconv.Atoi(found[1])
 	}
 	// On one line, a loader that has a guess is nearer than one that has none.
-	if score *= 2; !unknownWithNoGuess.MatchString(err.Error()) {
+	if score *= 2; !unknownWithNoGuess().MatchString(err.Error()) {
 		score++
 	}
 	return score
 }
 
 var (
-	unknownWithNoGuess = regexp.MustCompile(`unknown (key|step) "[^"]*"($|; the choices)`)
-	schemaName         = regexp.MustCompile(`\$schema"?\s*[=:][^\n]*?([a-z-]+)\.schema\.json`)
-	journalStart       = regexp.MustCompile(`^\{"version":\d+,"(time|number)":`)
-	reportStart        = regexp.MustCompile(`"(peerproof|results)"\s*:`)
+	unknownWithNoGuess = text.Pattern(`unknown (key|step) "[^"]*"($|; the choices)`)
+	schemaName         = text.Pattern(`\$schema"?\s*[=:][^\n]*?([a-z-]+)\.schema\.json`)
+	journalStart       = text.Pattern(`^\{"version":\d+,"(time|number)":`)
+	reportStart        = text.Pattern(`"(peerproof|results)"\s*:`)
 )
 
 // candidatesFor goes by the schema that the file names, and then by its keys and verbs.
 func candidatesFor(path string) ([]Format, error) {
 	head := readHead(path)
-	if start := journalStart.FindSubmatch(head); start != nil {
+	if start := journalStart().FindSubmatch(head); start != nil {
 		return []Format{map[string]Format{"time": journalFormat, "number": modelJournalFormat}[string(start[1])]}, nil
 	}
-	if named := schemaName.FindSubmatch(head); named != nil {
+	if named := schemaName().FindSubmatch(head); named != nil {
 		if format, err := Find(string(named[1])); err == nil {
 			return []Format{format}, nil
 		}
@@ -135,7 +134,7 @@ func candidatesFor(path string) ([]Format, error) {
 		return nil, err
 	}
 	root, err := datafile.Root(path, data)
-	if err != nil && reportStart.Match(head) { // A report may be larger than the other files.
+	if err != nil && reportStart().Match(head) { // A report may be larger than the other files.
 		return []Format{reportFormat}, nil
 	}
 	if err != nil {

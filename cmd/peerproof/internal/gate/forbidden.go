@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/peerproof/peerproof/collector"
 	"github.com/peerproof/peerproof/internal/datafile"
+
+	"github.com/peerproof/peerproof/internal/text"
 )
 
 // MaxSecretBytes bounds all secrets together. The search keeps some twenty
@@ -31,7 +32,7 @@ type Forbidden struct {
 }
 
 // Anything else given as a name may be the value, expanded by the shell.
-var surelyAName = regexp.MustCompile(`^[A-Z]{1,12}\d?(_[A-Z]{0,12}\d{0,2})*$`)
+var surelyAName = text.Pattern(`^[A-Z]{1,12}\d?(_[A-Z]{0,12}\d{0,2})*$`)
 
 // secrets returns what it could read even with an error, so that the error's
 // message can be kept free of it.
@@ -48,7 +49,7 @@ func (f Forbidden) secrets() ([]collector.Secret, error) {
 		switch {
 		case set:
 			list.add("$"+name, value)
-		case surelyAName.MatchString(name):
+		case surelyAName().MatchString(name):
 			list.fail(fmt.Errorf("--forbid-env: the variable %s is not set", name))
 		default:
 			list.fail(fmt.Errorf("--forbid-env #%d: no such variable is set; give its name, not its value", i+1))

@@ -3,12 +3,13 @@ package record
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/peerproof/peerproof/internal/credential"
+
+	"github.com/peerproof/peerproof/internal/text"
 )
 
 // How long a value must be to count as a secret. Shorter ones are mostly words, and hiding
@@ -21,7 +22,7 @@ const (
 
 // keyShapes are the forms of OpenAI, GitHub, GitLab, Slack, npm, Google and AWS keys, of a
 // JSON web token and of a private key.
-var keyShapes = regexp.MustCompile(`\bsk-[\w*-]{12,}|\bgh[pousr]_\w{20,}|\bgithub_pat_\w{20,}|\bglpat-[\w-]{20,}|\bxox[abprs]-[\w-]{10,}|` +
+var keyShapes = text.Pattern(`\bsk-[\w*-]{12,}|\bgh[pousr]_\w{20,}|\bgithub_pat_\w{20,}|\bglpat-[\w-]{20,}|\bxox[abprs]-[\w-]{10,}|` +
 	`\bnpm_[A-Za-z0-9]{36}|\bAIza[\w-]{35}|\bA[KS]IA[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|` +
 	`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(-----END [A-Z ]*PRIVATE KEY-----)?`)
 
@@ -48,7 +49,7 @@ func (s secrets) addInside(text string) {
 			s[value] = !credential.IsSetting(value)
 		}
 	}
-	for _, value := range keyShapes.FindAllString(text, -1) {
+	for _, value := range keyShapes().FindAllString(text, -1) {
 		s[value] = true
 	}
 }
