@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,7 +62,8 @@ func TestOurAppClientCompletesATurnAndLeavesNothing(t *testing.T) {
 	}
 
 	// In mid-turn there were our supervisor, npm's launcher, Codex itself and a login.
-	if len(running) < 3 || !strings.Contains(running[0].command, "--peerproof-helper=supervis") || !strings.Contains(running[2].command, "/vendor/") || len(homes) != 1 {
+	supervisor := slices.IndexFunc(running, func(d descendant) bool { return strings.Contains(d.command, "--peerproof-helper=supervis") })
+	if supervisor < 0 || len(running) < supervisor+3 || !strings.Contains(running[supervisor+2].command, "/vendor/") || len(homes) != 1 {
 		t.Errorf("in mid-turn there were %+v and %q", running, homes)
 	}
 	for _, process := range append(running, descendants(os.Getpid())...) {
