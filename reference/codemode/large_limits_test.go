@@ -40,7 +40,7 @@ func TestLimitOnTheStreamsOfAConnection(t *testing.T) {
 	transport, address := serveTCP(t, newHost(t, codemode.Options{}))
 	conn, err := transport.NewClientConn(t.Context(), "http", address)
 	check(t, err)
-	defer conn.Close()
+	t.Cleanup(func() { _ = conn.Close() })
 
 	for range 8192 {
 		response, err := conn.RoundTrip(newCall(t, address, "OpenSession", "\x00\x00\x00\x00\x00"))
