@@ -5,7 +5,7 @@ interop-code-mode: build .interop/codex-0.177.3/installed .interop/codex-0.159.2
 	interop/offline bin/peerproof run --target interop/code-mode/codex-0.177.3.yaml
 	interop/offline bin/peerproof run --target interop/code-mode/codex-0.159.2.yaml
 
-# The figures in docs/code-mode.md.
+# The figures in docs/performance.md.
 .PHONY: bench-engines
 bench-engines: build .interop/codex-0.177.3/installed
 	go build -o bin/engines ./interop/code-mode/engines
