@@ -2,6 +2,8 @@
 // knows processes by more than their pid.
 package proc
 
+import "iter"
+
 // ID is one process, never a later one that reuses its pid.
 type ID struct {
 	PID int
@@ -34,4 +36,13 @@ func descendsFrom(info Info, ancestor int) bool {
 		}
 	}
 	return false
+}
+
+// Descendants yields the pids below a process, parents first. It may include zombies.
+func Descendants(ancestor int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for pids := Children(ancestor); len(pids) > 0 && yield(pids[0]); {
+			pids = append(pids[1:], Children(pids[0])...)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,10 +34,4 @@ func Children(parent int) []int {
 }
 
 // nextToKill is every descendant, since orphans could not be found afterwards.
-func nextToKill() []int {
-	pids := Children(os.Getpid())
-	for i := 0; i < len(pids); i++ {
-		pids = append(pids, Children(pids[i])...)
-	}
-	return pids
-}
+func nextToKill() []int { return slices.Collect(Descendants(os.Getpid())) }

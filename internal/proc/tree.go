@@ -163,8 +163,8 @@ func (t *Tree) Watch(pid int) (Info, bool) {
 func (t *Tree) GroupLives() bool {
 	// The keeper's children are listed again, since an orphan may move there during the walk.
 	for range 2 {
-		for pids := Children(t.keeper.Process.Pid); len(pids) > 0; pids = append(pids[1:], Children(pids[0])...) {
-			if info, alive := Find(pids[0]); alive && info.Group == t.pid {
+		for pid := range Descendants(t.keeper.Process.Pid) {
+			if info, alive := Find(pid); alive && info.Group == t.pid {
 				return true
 			}
 		}

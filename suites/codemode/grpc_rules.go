@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/gomega/types"
 	"google.golang.org/grpc/codes"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec"
 	"github.com/peerproof/peerproof/spec/codewire/codepb"
 	"github.com/peerproof/peerproof/suites/internal/harness"
@@ -125,7 +126,7 @@ var _ = rule("code-mode/protocol/dropped-wait-spares-the-cell", func(ctx context
 	t.Check(got, yield(), "a later Wait")
 	// A host may free the observer first, and end the cell a moment later.
 	watch := r.WaitRequest(cellID)
-	watch.YieldTimeMs = uint64(briefYield.Milliseconds())
+	watch.YieldTimeMs = millis.Of(briefYield)
 	t.Check(unary(ctx, t, r.rpc.Wait, watch), yield(), "a Wait after that one")
 }, overGRPC)
 

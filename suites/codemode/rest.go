@@ -30,15 +30,18 @@ func (t *host) ComesToRest(ctx context.Context) bool {
 	return !alive || t.Poll(ctx, t.Wait.Stop, func() bool {
 		// Work may move between threads during one look, but then the next one differs.
 		first, resting := sleepersBelow(itself.Parent)
+		if !resting {
+			return false
+		}
 		second, stillResting := sleepersBelow(itself.Parent)
-		return resting && stillResting && slices.Equal(first, second)
+		return stillResting && slices.Equal(first, second)
 	})
 }
 
 // sleepersBelow names each thread below a process with how often it has run, if all are asleep.
 func sleepersBelow(parent int) (threads []string, all bool) {
-	for pids := proc.Children(parent); len(pids) > 0; pids = append(pids[1:], proc.Children(pids[0])...) {
-		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pids[0]))
+	for pid := range proc.Descendants(parent) {
+		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
 		for _, path := range paths {
 			status, _ := os.ReadFile(path + "/status") // A thread that has just ended was not asleep.
 			if !asleep.Match(status) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/internal/text"
 	"github.com/peerproof/peerproof/spec/execwire"
 )
@@ -36,7 +37,7 @@ func unprotected(wanted execwire.NetworkProxy) execwire.NetworkProxy {
 }
 
 func asking(timeout time.Duration, wanted execwire.NetworkProxy) execwire.NetworkProxy {
-	wanted.PolicyDecisionTimeoutMs = new(uint64(timeout.Milliseconds()))
+	wanted.PolicyDecisionTimeoutMs = new(millis.Of(timeout))
 	return wanted
 }
 

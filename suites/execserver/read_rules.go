@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/peerproof/peerproof/internal/millis"
 	"github.com/peerproof/peerproof/spec/execwire"
 	"github.com/peerproof/peerproof/spec/jsonrpc"
 	"github.com/peerproof/peerproof/suites/internal/harness"
@@ -93,7 +94,7 @@ var _ = rule("exec-server/protocol/read-wait-times-out", func(ctx context.Contex
 	silent := t.Connect(ctx).Start(ctx, t.Shell(idle))
 	sent := time.Now()
 
-	Expect(silent.Read(ctx, execwire.ReadParams{WaitMs: uint64(wait.Milliseconds())})).To(haveResult(`{"chunks":[],"nextSeq":1,"exited":false}`))
+	Expect(silent.Read(ctx, execwire.ReadParams{WaitMs: millis.Of(wait)})).To(haveResult(`{"chunks":[],"nextSeq":1,"exited":false}`))
 	if waited := time.Since(sent); waited < wait-slack {
 		t.Broken(harness.Mismatch(fmt.Sprintf("an answer after %v", wait), fmt.Sprintf("one after %v", waited.Round(time.Millisecond))))
 	}
